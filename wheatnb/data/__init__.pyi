@@ -1,0 +1,23 @@
+from .dataset import Dataset, open_dataset
+from .images import read_image, write_image
+from .labels import read_labels
+from .masks import EAR, LEAF, NO_DATA, SOIL, read_mask, write_mask
+from .shapes import Shape
+from .tables import read_table, write_table
+
+__all__ = [
+    "EAR",
+    "LEAF",
+    "NO_DATA",
+    "SOIL",
+    "Dataset",
+    "Shape",
+    "open_dataset",
+    "read_image",
+    "read_labels",
+    "read_mask",
+    "read_table",
+    "write_image",
+    "write_mask",
+    "write_table",
+]

@@ -1,0 +1,123 @@
+"""Numbers and dates as people type them. An ambiguous spelling is refused, never guessed."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+from dateutil import parser
+
+from wheatnb.errors import InputError
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
+_GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+(?:{1}\d+)?"
+_DAY_AND_MONTH = re.compile(r"(\d{1,2})[./ -]+(\d{1,2})[./ -]+(\d{4}|\d{2})(?!\d)")
+
+
+def _refuse(column: pd.Series, value: str, problem: str) -> InputError:
+    source = column.attrs.get("source")
+    return InputError(f"{f'{source}, c' if source else 'C'}olumn '{column.name}': '{value}' {problem}")
+
+
+def _texts(column: pd.Series) -> dict[object, str]:
+    """The distinct cells that hold something, as tidy text."""
+    texts = {value: str(value).strip() for value in column.dropna().unique()}
+    return {value: text for value, text in texts.items() if text.lower() not in _MISSING}
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The one decimal mark that the cells prove to be in use, if there is one."""
+    marks = {
+        match[1]
+        for cell in cells
+        if (match := re.fullmatch(r"[+-]?[\d ]*(?:(?<=\d)[.,]\d{3})*([.,])\d+(?:[eE][+-]?\d+)?", cell))
+        and not re.fullmatch(_GROUPED.format(re.escape(match[1]), "x"), cell)
+    }
+    return marks.pop() if len(marks) == 1 else None
+
+
+def to_numbers(column: pd.Series) -> pd.Series:
+    """Text cells as floats, with decimal points or commas; empty cells become NaN."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column.astype(float)
+    texts = {cell: re.sub(r"[\s'’]", "", text).replace("−", "-") for cell, text in _texts(column).items()}
+    mark = decimal_mark(texts.values()) or column.attrs.get("decimal")
+    numbers = {}
+    for cell, text in texts.items():
+        if mark == "," and re.fullmatch(_GROUPED.format(r"\.", ","), text):
+            text = text.replace(".", "")
+        elif mark != "," and re.fullmatch(_GROUPED.format(",", r"\."), text):
+            if mark is None and text.count(",") == 1:
+                raise _refuse(
+                    column, text, "may hold a decimal comma or thousands. Write it without a comma."
+                )
+            text = text.replace(",", "")
+        if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text):
+            raise _refuse(column, str(cell), "is not a number. Correct the cell or leave it empty.")
+        numbers[cell] = float(text.replace(",", "."))
+    return column.map(lambda cell: numbers.get(cell, np.nan)).astype(float)
+
+
+def _day_first(column: pd.Series, texts: Iterable[str], order: str | None) -> bool:
+    """Whether the day leads in dates such as 03/06/2020, as `order` says or the column proves."""
+    if order not in (None, "dmy", "mdy"):
+        raise InputError(f"date_order is '{order}'. Use dmy (day first) or mdy (month first).")
+    dates = {
+        text: (int(m[1]), int(m[2]))
+        for text in texts
+        if (m := _DAY_AND_MONTH.search(text)) and not re.match(r"\d{4}", text)
+    }
+    proof = {
+        "dmy" if first > 12 else "mdy": text
+        for text, (first, second) in dates.items()
+        if max(first, second) > 12
+    }
+    orders = set(proof) | ({order} if order else set())
+    if len(orders) > 1:
+        text = proof["mdy" if order == "dmy" else "dmy"]
+        raise _refuse(
+            column, text, "has day and month the other way round from the rest. Write dates as 2020-06-03."
+        )
+    unclear = [text for text, (first, second) in dates.items() if first != second]
+    if unclear and not orders:
+        raise _refuse(
+            column,
+            unclear[0],
+            "may be day or month first. Write dates as 2020-06-03, or set date_order to dmy or mdy.",
+        )
+    return orders == {"dmy"}
+
+
+def _parse_date(text: str, day_first: bool) -> datetime:
+    if re.fullmatch(r"[3-6]\d{4}([.,]\d+)?", text):  # a spreadsheet's count of days
+        return datetime(1899, 12, 30) + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
+    text = re.sub(r"^(\d{4})[:年._](\d\d?)[:月._](\d\d?)日?", r"\1-\2-\3", text).replace("_", " ")
+    day_first = day_first and not re.match(r"\d{4}", text)
+    first, second = (parser.parse(text, dayfirst=day_first, default=datetime(2000 + n, n, n)) for n in (1, 3))
+    swapped = (iso := re.match(r"\d{4}[/-](\d\d?)[/-]", text)) and int(iso[1]) != first.month
+    if first != second or swapped:
+        raise ValueError("incomplete date")
+    return first
+
+
+def to_dates(column: pd.Series, order: str | None = None) -> pd.Series:
+    """Text cells as timestamps; empty cells become NaT.
+
+    `order` is ``"dmy"`` or ``"mdy"``, and is needed only where the column itself cannot tell.
+    Times with an offset keep it, or become UTC if the offsets differ.
+    """
+    if pd.api.types.is_datetime64_any_dtype(column):
+        return column
+    texts = _texts(column)
+    day_first = _day_first(column, texts.values(), order or column.attrs.get("date_order"))
+    dates = {}
+    for cell, text in texts.items():
+        try:
+            dates[cell] = _parse_date(text, day_first)
+        except (ValueError, OverflowError) as error:
+            raise _refuse(column, text, "is not a whole date. Write it as 2020-06-03.") from error
+    offsets = {date.utcoffset(): texts[cell] for cell, date in dates.items()}
+    if None in offsets and len(offsets) > 1:
+        raise _refuse(column, offsets[None], "has no time zone, but other cells have. Write all alike.")
+    return pd.to_datetime(column.astype(object).map(dates.get), utc=len(offsets) > 1)

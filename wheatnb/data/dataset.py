@@ -1,0 +1,207 @@
+"""A folder of photos with the masks, labels and tables that lie beside them."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wheatnb.data.files import PathLike, is_hidden, read_yaml
+from wheatnb.data.images import IMAGE_SUFFIXES, image_shape, read_image
+from wheatnb.data.manifest import load_manifest
+from wheatnb.data.masks import MASK_SUFFIXES, parse_classes, read_mask
+from wheatnb.data.metadata import read_metadata
+from wheatnb.data.names import fold, output_stems, plot_key, without_suffix
+from wheatnb.data.tables import TABLE_SUFFIXES
+from wheatnb.errors import InputError
+
+RUN_RECORD = "wheatnb-run.json"
+"""Marks a folder of results, whose pictures are never taken for photos."""
+LABEL_FOLDERS = ("masks", "brush", "labels")
+
+
+def _walk(folder: Path, skip: Iterable[str] = ()) -> Iterator[Path]:
+    """Visible files under `folder`, leaving out folders of results and those named in `skip`."""
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        seen.add(Path(parent).resolve())
+        folders[:] = [
+            name
+            for name in sorted(folders)
+            if not (
+                is_hidden(name) or name.lower() in skip or os.access(Path(parent, name, RUN_RECORD), os.F_OK)
+            )
+            and Path(parent, name).resolve() not in seen
+        ]
+        yield from (Path(parent, name) for name in files if not is_hidden(name))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Images by name, with what is known about each. Made by `open_dataset`.
+
+    Attributes
+    ----------
+    root, image_dir : Path
+        The folder that holds labels and tables, and the one that holds the images.
+    images : tuple of str
+        Paths relative to `image_dir`, with forward slashes.
+    settings : dict
+        The folder's ``dataset.yaml`` over its manifest entry.
+    metadata : DataFrame
+        One row of text cells for each image, indexed by image.
+    companions : dict
+        For each image, the further files that its results depend on, such as its bands.
+    """
+
+    name: str
+    root: Path
+    image_dir: Path
+    images: tuple[str, ...]
+    settings: dict[str, Any]
+    metadata: pd.DataFrame
+    stems: Mapping[str, str]
+    companions: Mapping[str, tuple[Path, ...]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name}: {len(self)} {'simulated' if self.simulated else 'real'} images>"
+
+    @property
+    def simulated(self) -> bool:
+        """Whether the simulator made these images."""
+        return bool(self.settings.get("simulated"))
+
+    @property
+    def classes(self) -> Any:
+        """The coding of the masks, or None if it is ours."""
+        return self.settings.get("classes")
+
+    def path(self, image: str) -> Path:
+        """The file of one image."""
+        return self.image_dir / image
+
+    def files(self, image: str) -> tuple[Path, ...]:
+        """Every file that the results for one image depend on."""
+        return (self.path(image), *self.companions.get(image, ()))
+
+    def stem(self, image: str) -> str:
+        """The name, less its ending, of the files made from or for one image."""
+        return self.stems[image]
+
+    def read(self, image: str) -> np.ndarray:
+        """One image as upright (H, W, 3) uint8 RGB."""
+        return read_image(self.path(image))
+
+    @cached_property
+    def side_files(self) -> dict[str, Path]:
+        """Masks, labels, tables and settings under `root`, by their folded relative path."""
+        texts = (".json", ".txt", ".yaml", ".yml", *TABLE_SUFFIXES)
+        named = {fold(path.relative_to(self.root).as_posix()): path for path in _walk(self.root)}
+        return {
+            name: path
+            for name, path in sorted(named.items())
+            if name.endswith(texts) or not set(LABEL_FOLDERS).isdisjoint(name.split("/"))
+        }
+
+    def sidecar(self, folder: str, image: str, *suffixes: str) -> Path | None:
+        """The file in `folder` that belongs to one image and has one of the endings, if there is one."""
+        stems = [fold(image), fold(self.stems.get(image, image))]
+        places = [PurePosixPath(fold(folder), stem).as_posix() for stem in stems]
+        # A folder of several parts, such as train/images/ and valid/images/, has labels beside each.
+        places += [
+            f"/{stem}".replace("/images/", f"/{folder}/")[1:] for stem in stems if "/images/" in f"/{stem}"
+        ]
+        names = (place + suffix for place in places for suffix in suffixes)
+        return next((self.side_files[name] for name in names if name in self.side_files), None)
+
+    def mask(self, image: str, folder: str = "masks") -> np.ndarray | None:
+        """The mask of one image in our codes, or None if it has none."""
+        path = self.sidecar(folder, image, *MASK_SUFFIXES)
+        if path is None and (shared := self.sidecar(folder, without_suffix(image), *MASK_SUFFIXES)):
+            raise InputError(f"The mask {shared.name} fits several images. Name it {Path(image).name}.png.")
+        return None if path is None else read_mask(path, image_shape(self.path(image)), self.classes)
+
+    def groups(self, images: Iterable[str] | None = None) -> np.ndarray:
+        """What must stay on one side of a split, for each image: its plot where known, else itself."""
+        names = pd.Series(self.images, index=self.images)
+        if "plot" in self.metadata:
+            names = (
+                ("plot " + plot_key(self.metadata["plot"]).dropna().astype("str"))
+                .reindex(names.index)
+                .fillna(names)
+            )
+        return names.loc[list(self.images if images is None else images)].to_numpy(dtype=str)
+
+    def subset(self, images: Iterable[str]) -> "Dataset":
+        """The same folder, narrowed to `images`."""
+        names = [str(image) for image in images]
+        companions = {name: self.companions[name] for name in names if name in self.companions}
+        return replace(self, images=tuple(names), metadata=self.metadata.loc[names], companions=companions)
+
+    def sample(self, n: int | None, seed: int = 0) -> "Dataset":
+        """At most `n` images drawn at random, in their order; all if `n` is None."""
+        chosen = np.random.default_rng(seed).permutation(len(self))[:n]
+        return self.subset(self.images[i] for i in sorted(chosen))
+
+
+def _locate(data: PathLike) -> tuple[Path, str, dict[str, Any]]:
+    """The path that `data` means, its name for figures, and the settings of its manifest entry."""
+    manifest, given = load_manifest(), Path(data).expanduser()
+    if not str(data).strip():
+        raise InputError("No dataset was given. Name a folder, an image, or a dataset of the manifest.")
+    first, part = (given.parts or ("",))[0], Path(*given.parts[1:])
+    path = given
+    if not given.exists() and first in manifest:
+        entry = manifest[first]
+        path = entry.folder / part
+        if entry.folder == entry.download_folder and entry.missing(str(part)):
+            raise InputError(f"{data} is not on this computer. Get it with: wheatnb data fetch {data}")
+    elif not given.exists() and os.environ.get("WHEATNB_DATA"):
+        path = os.environ["WHEATNB_DATA"] / given
+    if not path.exists():
+        raise InputError(
+            f"'{data}' is not a folder, an image, or a dataset of the manifest ({', '.join(manifest)})."
+        )
+    path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+    for entry in manifest.values():
+        if path.is_relative_to(folder := entry.folder.resolve()):
+            return path, Path(entry.name, path.relative_to(folder)).as_posix(), entry.settings
+    return path, path.name if given.exists() else given.as_posix(), {}
+
+
+def _layout(path: Path) -> tuple[Path, Path, Sequence[Path]]:
+    """The root, the image folder and the image files that a path means."""
+    folder = path if path.is_dir() else path.parent
+    inner = [child for child in folder.iterdir() if child.name.lower() == "images"] if path.is_dir() else []
+    image_dir = inner[0] if inner and inner[0].is_dir() else folder
+    root = image_dir.parent if image_dir.name.lower() == "images" else image_dir
+    files = _walk(image_dir, skip=LABEL_FOLDERS) if path.is_dir() else [path]
+    return root, image_dir, [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
+
+
+def open_dataset(data: "PathLike | Dataset", classes: Any = None) -> Dataset:
+    """Open a folder, one image, or a name in the manifest such as ``gwfss/val``.
+
+    In a folder with ``images/``, only that holds images. `classes` gives the coding of the masks
+    where it is not ours; see `wheatnb.data.masks.parse_classes`.
+    """
+    override = {"classes": parse_classes(classes)} if classes else {}
+    if isinstance(data, Dataset):
+        return replace(data, settings=data.settings | override) if override else data
+    path, name, settings = _locate(data)
+    root, image_dir, files = _layout(path)
+    if not files:
+        raise InputError(f"{data} holds no image. These are read: {', '.join(sorted(IMAGE_SUFFIXES))}.")
+    images = tuple(sorted(file.relative_to(image_dir).as_posix() for file in files))
+    if (root / "dataset.yaml").is_file():
+        settings |= read_yaml(root / "dataset.yaml")
+    name = "simulated" if settings.get("simulated") else name
+    metadata = read_metadata(root, images, settings)
+    return Dataset(name, root, image_dir, images, settings | override, metadata, output_stems(images))

@@ -1,0 +1,1 @@
+"""Every figure, one module per topic."""

@@ -1,0 +1,38 @@
+"""Results painted onto photos, as plain arrays."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from PIL.ImageColor import getrgb
+
+from wheatnb.data.images import shrink
+from wheatnb.data.masks import NO_DATA
+from wheatnb.data.shapes import Shape
+from wheatnb.plots.palette import CLASS_COLOURS, PALETTE
+
+
+def mask_overlay(image: np.ndarray, mask: np.ndarray, *, longest: int = 1600) -> np.ndarray:
+    """Tint an RGB image by class: ears orange, leaves blue, soil dark grey; at most `longest` pixels long."""
+    image = shrink(image, longest)
+    mask = cv2.resize(mask.astype(np.uint8), image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    colours = np.zeros((256, 3), np.uint8)
+    for code, colour in CLASS_COLOURS.items():
+        colours[code] = getrgb(colour)
+    tinted = cv2.addWeighted(image, 0.55, colours.take(mask, axis=0), 0.45, 0)
+    return cv2.copyTo(image, (mask == NO_DATA).view(np.uint8), tinted)
+
+
+def outline_overlay(image: np.ndarray, shapes: Sequence[Shape], *, longest: int = 1600) -> np.ndarray:
+    """Draw each shape on an RGB image in a colour of its own; at most `longest` pixels long."""
+    drawn = shrink(image, longest).copy()
+    scale = drawn.shape[1] / image.shape[1]
+    width = max(1, round(max(drawn.shape) / 900))
+    colours = [getrgb(colour) for colour in PALETTE if colour != "#000000"]
+    for index, shape in enumerate(shapes):
+        xy, colour = np.round(shape.xy * scale).astype(np.int32), colours[index % len(colours)]
+        if len(xy) == 1:
+            cv2.circle(drawn, xy[0].tolist(), 2 * width + 1, colour, -1, cv2.LINE_AA)
+        else:
+            cv2.polylines(drawn, [xy], True, colour, width, cv2.LINE_AA)
+    return drawn
