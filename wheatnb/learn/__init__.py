@@ -1,0 +1,5 @@
+"""What both papers share: classifiers, splits, tuning, feature selection, curves and saved models."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,152 @@
+"""Sequential backward feature selection, and where to stop it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mlxtend.feature_selection import SequentialFeatureSelector
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import cross_val_score
+
+from wheatnb.errors import InputError
+from wheatnb.learn.splits import as_folds
+
+
+def select_backward(
+    estimator: BaseEstimator,
+    X: ArrayLike,
+    y: ArrayLike,
+    cv: Any = 5,
+    *,
+    groups: ArrayLike | None = None,
+    scoring: str = "accuracy",
+    shortlist: int | None = None,
+    n_jobs: int | None = -1,
+) -> SequentialFeatureSelector:
+    """Drop one feature at a time, each time the one whose loss costs least, down to a single feature.
+
+    Parameters
+    ----------
+    estimator, X, y, cv, groups, scoring, n_jobs
+        As in `tune`. The columns of a DataFrame name the features.
+    shortlist : int, optional
+        None is mlxtend's exact search, which tries every removal at every step: 435 subsets for 29
+        features. A number, such as 3, makes the search approximate and about four times faster: after
+        the first step it tries that many of the removals that cost least when last tried, and more only
+        if those have become costly. Every score reported is still a full cross-validation.
+
+    Returns
+    -------
+    SequentialFeatureSelector
+        Fitted. ``subsets_[k]`` has ``feature_idx``, ``feature_names``, ``cv_scores`` and ``avg_score`` for
+        ``k`` features, and ``approximate_`` says whether a shortlist was used.
+
+    References
+    ----------
+    Carlier et al. (2022), section 2.3.1 and Figure 4.
+    """
+    selector = SequentialFeatureSelector(
+        estimator,
+        k_features="best",
+        forward=False,
+        scoring=scoring,
+        cv=as_folds(cv, y, groups),
+        n_jobs=n_jobs,
+    )
+    selector.approximate_ = shortlist is not None
+    if shortlist is not None:
+        _search_shortlist(selector, X, np.asarray(y), max(shortlist, 1))
+    elif selector.fit(X, np.asarray(y)).interrupted_:
+        # mlxtend swallows the interrupt and returns a half-made result, which must not reach the cache.
+        raise KeyboardInterrupt
+    return selector
+
+
+def _search_shortlist(selector: SequentialFeatureSelector, X: ArrayLike, y: np.ndarray, size: int) -> None:
+    """Fill in a selector by lazy greedy search: a feature rarely gets cheaper to drop as others leave."""
+    values = np.asarray(X)
+    names = list(getattr(X, "columns", map(str, range(values.shape[1]))))
+
+    def evaluate(kept: list[int]) -> dict[str, Any]:
+        scores = cross_val_score(
+            selector.estimator,
+            values[:, kept],
+            y,
+            cv=selector.cv,
+            scoring=selector.scoring,
+            n_jobs=selector.n_jobs,
+            error_score="raise",
+        )
+        named = tuple(names[i] for i in kept)
+        return {
+            "feature_idx": tuple(kept),
+            "cv_scores": scores,
+            "avg_score": scores.mean(),
+            "feature_names": named,
+        }
+
+    cost = dict.fromkeys(range(len(names)), -np.inf)
+    subsets = {len(cost): evaluate(list(cost))}
+    while len(cost) > 1:
+        tried: dict[int, dict[str, Any]] = {}
+        for feature in sorted(cost, key=cost.__getitem__):
+            # Half a point of accuracy is within the noise of the folds.
+            if len(tried) >= size and min(cost[f] for f in tried) <= cost[feature] + 0.005:
+                break
+            tried[feature] = evaluate([f for f in cost if f != feature])
+            cost[feature] = subsets[len(cost)]["avg_score"] - tried[feature]["avg_score"]
+        dropped = min(tried, key=cost.__getitem__)
+        del cost[dropped]
+        subsets[len(cost)] = tried[dropped]
+    best = max(subsets.values(), key=lambda subset: subset["avg_score"])
+    selector.subsets_, selector.fitted, selector.k_score_ = subsets, True, best["avg_score"]
+    selector.k_feature_idx_, selector.k_feature_names_ = best["feature_idx"], best["feature_names"]
+
+
+def plateau(selector: SequentialFeatureSelector, tolerance: float | None = None) -> int:
+    """Find the fewest features that score about as well as the best subset.
+
+    Paper 1 chose this point by eye; the rule is ours.
+
+    Parameters
+    ----------
+    selector : SequentialFeatureSelector
+        Fitted, by `select_backward` or by mlxtend itself.
+    tolerance : float, optional
+        Score that may be given up. By default one standard error of the best subset's folds, but at most
+        0.01, because folds of few plots can differ widely for reasons unrelated to the features.
+    """
+    if selector.interrupted_:
+        raise InputError("The feature selection was interrupted before it ended. Run it again.")
+    best = max(selector.subsets_.values(), key=lambda subset: subset["avg_score"])
+    if tolerance is None:
+        scores = best["cv_scores"]
+        tolerance = min(np.std(scores) / np.sqrt(max(len(scores) - 1, 1)), 0.01)
+    return min(
+        k for k, s in selector.subsets_.items() if s["avg_score"] >= best["avg_score"] - abs(tolerance)
+    )
+
+
+def selected_features(
+    selector: SequentialFeatureSelector, n_features: int | None = None, tolerance: float | None = None
+) -> list[str]:
+    """Name the features at the `plateau`, or those of the subset of `n_features` if the user overrides it."""
+    k = plateau(selector, tolerance) if n_features is None else n_features
+    if k not in selector.subsets_:
+        raise InputError(
+            f"Cannot keep {k} features: choose {min(selector.subsets_)} to {max(selector.subsets_)}."
+        )
+    return list(selector.subsets_[k]["feature_names"])
+
+
+def selection_table(selector: SequentialFeatureSelector) -> pd.DataFrame:
+    """Tabulate a selection by number of features: ``score``, ``std`` over the folds, the feature ``dropped``."""
+    rows = {}
+    for k, subset in sorted(selector.subsets_.items(), reverse=True):
+        before = selector.subsets_.get(k + 1, subset)["feature_names"]
+        dropped = ", ".join(str(name) for name in before if name not in subset["feature_names"])
+        rows[k] = {"score": subset["avg_score"], "std": np.std(subset["cv_scores"]), "dropped": dropped}
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("features")
