@@ -24,7 +24,17 @@ from wheatnb.locations import PACKAGE, cache_home
 
 Result = TypeVar("Result")
 
-LIBRARIES = ("numpy", "pandas", "scikit-image", "scikit-learn", "scipy")
+LIBRARIES = (
+    "numba",
+    "numpy",
+    "onnxruntime",
+    "pandas",
+    "pillow",
+    "scikit-image",
+    "scikit-learn",
+    "scipy",
+    "torch",
+)
 DEFAULT_SIZE_GB = 5.0
 _IN_USE_SECONDS = 3600
 

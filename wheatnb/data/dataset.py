@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wheatnb.data.files import PathLike, is_hidden, read_yaml
+from wheatnb.data.files import PathLike, is_hidden, read_json, read_yaml
 from wheatnb.data.images import IMAGE_SUFFIXES, image_shape, read_image
 from wheatnb.data.manifest import load_manifest
 from wheatnb.data.masks import MASK_SUFFIXES, parse_classes, read_mask
@@ -143,7 +143,9 @@ class Dataset:
         """The same folder, narrowed to `images`."""
         names = [str(image) for image in images]
         companions = {name: self.companions[name] for name in names if name in self.companions}
-        return replace(self, images=tuple(names), metadata=self.metadata.loc[names], companions=companions)
+        stems = {name: self.stems[name] for name in names}
+        rows = self.metadata.loc[names]
+        return replace(self, images=tuple(names), metadata=rows, stems=stems, companions=companions)
 
     def sample(self, n: int | None, seed: int = 0) -> "Dataset":
         """At most `n` images drawn at random, in their order; all if `n` is None."""
@@ -189,14 +191,20 @@ def _layout(path: Path) -> tuple[Path, Path, Sequence[Path]]:
 def open_dataset(data: "PathLike | Dataset", classes: Any = None) -> Dataset:
     """Open a folder, one image, or a name in the manifest such as ``gwfss/val``.
 
-    In a folder with ``images/``, only that holds images. `classes` gives the coding of the masks
+    In a folder with ``images/``, only that holds images. A folder of results opens as the photos it was
+    made from, with its own masks or labels. `classes` gives the coding of the masks
     where it is not ours; see `wheatnb.data.masks.parse_classes`.
     """
     override = {"classes": parse_classes(classes)} if classes else {}
     if isinstance(data, Dataset):
         return replace(data, settings=data.settings | override) if override else data
     path, name, settings = _locate(data)
-    root, image_dir, files = _layout(path)
+    run = read_json(path / RUN_RECORD) if (path / RUN_RECORD).is_file() else None
+    if run and not Path(run["image_dir"]).is_dir():
+        raise InputError(
+            f"The photos behind {data} have left {run['image_dir']}. Run its command again on them."
+        )
+    root, image_dir, files = _layout(Path(run["image_dir"]) if run else path)
     if not files:
         raise InputError(f"{data} holds no image. These are read: {', '.join(sorted(IMAGE_SUFFIXES))}.")
     images = tuple(sorted(file.relative_to(image_dir).as_posix() for file in files))
@@ -204,4 +212,6 @@ def open_dataset(data: "PathLike | Dataset", classes: Any = None) -> Dataset:
         settings |= read_yaml(root / "dataset.yaml")
     name = "simulated" if settings.get("simulated") else name
     metadata = read_metadata(root, images, settings)
-    return Dataset(name, root, image_dir, images, settings | override, metadata, output_stems(images))
+    return Dataset(
+        name, path if run else root, image_dir, images, settings | override, metadata, output_stems(images)
+    )

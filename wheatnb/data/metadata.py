@@ -32,15 +32,13 @@ def read_metadata(root: Path, images: Sequence[str], settings: Mapping[str, Any]
     facts = name_fields(images, str(pattern)) if pattern else pd.DataFrame(index=list(images))
     attrs = {"date_order": settings.get("date_order")}
     if path := find_table(root, "metadata"):
-        table = read_table(path, required=() if "plot" in facts else ["image"])
+        table = read_table(path, any_of=["image", "plot"] if "plot" in facts else ["image"])
         if "image" in table:
             named = table["image"].map(match_images(table["image"].dropna(), images, path.name))
             rows = one_row_each(table, named, "image").drop(columns="image").reindex(facts.index)
-        elif "plot" in table:
+        else:
             rows = one_row_each(table, plot_key(table["plot"]), "plot")
             rows = rows.reindex(plot_key(facts["plot"])).set_axis(facts.index)
-        else:
-            raise InputError(f"{path.name} has no column 'image' or 'plot'. Add one.")
         facts, attrs = rows.combine_first(facts).reindex(facts.index), table.attrs | attrs
     facts = facts.rename_axis("image")
     facts.attrs = attrs

@@ -93,3 +93,9 @@ def name_fields(images: Sequence[str], pattern: str) -> pd.DataFrame:
     return pd.DataFrame(rows, index=list(images), columns=list(compiled.groupindex), dtype="str").rename(
         columns=str.lower
     )
+
+
+def natural_key(name: object) -> list[str | float]:
+    """A sort key in which ``IMG_9`` comes before ``IMG_10``, and ``N60`` before ``N120``."""
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", fold(str(name)))
+    return [float(part) if index % 2 else part for index, part in enumerate(parts)]

@@ -84,11 +84,12 @@ def _csv_readings(path: Path) -> list[Rows]:
     return sorted(readings, key=regularity, reverse=True)
 
 
-def _header_index(rows: Rows, required: set[str]) -> int | None:
+def _header_index(rows: Rows, required: set[str], any_of: set[str]) -> int | None:
     """The header: the first row that names the required columns and is about as full as the table."""
     filled = [sum(map(bool, row)) for row in rows]
     usual = Counter(filled).most_common(1)[0][0] if rows else 0
-    named = [i for i, row in enumerate(rows[:50]) if required <= set(_names(row))]
+    headers = [set(_names(row)) for row in rows[:50]]
+    named = [i for i, names in enumerate(headers) if required <= names and (any_of & names or not any_of)]
     return next((i for i in named if filled[i] >= usual), named[0] if named else None)
 
 
@@ -116,20 +117,21 @@ def read_table(
     numbers: Iterable[str] = (),
     dates: Iterable[str] = (),
     *,
+    any_of: Iterable[str] = (),
     date_order: str | None = None,
 ) -> pd.DataFrame:
     """Read a CSV or Excel table, whatever its separator, title rows and empty rows.
 
     Parameters
     ----------
-    required : names
-        Columns that must be there. Headers are compared as `column_name` gives them.
+    required, any_of : names
+        Columns of which all, or at least one, must be there. Headers are compared as `column_name` gives them.
     numbers, dates : names
         Columns to convert where present. All others stay text, so that plot ``007`` keeps its zeros.
     date_order : {"dmy", "mdy"}, optional
         For dates such as 03/06/2020.
     """
-    path, needed = Path(path), set(required)
+    path, needed, options = Path(path), set(required), set(any_of)
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"{path.name} is in a format that is not read. Save it as .xlsx or CSV.")
     if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
@@ -137,11 +139,13 @@ def read_table(
     for reading in _excel_sheets(path) if path.suffix.lower() == ".xlsx" else _csv_readings(path):
         rows = [[re.sub(f"^'(?={_FORMULA})", "", cell.strip()) for cell in row] for row in reading]
         rows = [row for row in rows if any(row)]
-        if (index := _header_index(rows, needed)) is not None:
+        if (index := _header_index(rows, needed, options)) is not None:
             break
     else:
-        wanted = f" with the column(s) {', '.join(sorted(needed))}" if needed else ""
-        raise InputError(f"{path.name} has no header row{wanted}. Add one above the data.")
+        wanted = " and ".join(filter(None, [*sorted(needed), " or ".join(sorted(options))]))
+        raise InputError(
+            f"{path.name} has no header row that names {wanted or 'its columns'}. Add one above the data."
+        )
     frame = _frame(path, rows[index], rows[index + 1 :])
     frame.attrs["date_order"] = date_order
     for convert, names in ((to_numbers, numbers), (to_dates, dates)):

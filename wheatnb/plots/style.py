@@ -17,7 +17,20 @@ from matplotlib.figure import Figure
 from wheatnb.data.dataset import Dataset
 from wheatnb.plots.palette import CLASS_COLOURS, PALETTE
 
-__all__ = ["CLASS_COLOURS", "PALETTE", "letter", "plain", "say", "show", "show_table", "use_style"]
+__all__ = [
+    "CLASS_COLOURS",
+    "PALETTE",
+    "letter",
+    "origin",
+    "plain",
+    "say",
+    "show",
+    "show_table",
+    "table_html",
+    "use_style",
+]
+
+_NO_MATHS = "tex2jax_ignore mathjax_ignore"
 
 
 def use_style() -> None:
@@ -66,19 +79,33 @@ def show(drawn: Any, data: Dataset, caption: str = "") -> None:
     display(figure)
     plt.close(figure)
     if caption:
-        display(HTML(f'<p class="tex2jax_ignore mathjax_ignore"><small>{html.escape(caption)}</small></p>'))
+        display(HTML(f'<p class="{_NO_MATHS}"><small>{html.escape(caption)}</small></p>'))
+
+
+def _shown(frame: pd.DataFrame | pd.Series) -> tuple[pd.DataFrame, bool]:
+    """A table's cells as they are shown, and whether its index says anything."""
+    table = pd.DataFrame(frame)
+    numbered = table.index.name is None and pd.api.types.is_integer_dtype(table.index)
+    return table.astype(object).map(_cell), not numbered
+
+
+def _cell(value: Any) -> str:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    if isinstance(value, float | np.floating):
+        return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return str(value)
+
+
+def table_html(frame: pd.DataFrame | pd.Series, data: Dataset, caption: str = "") -> str:
+    """A table as HTML under its caption and stamp. Text stays text, and unknown values are empty."""
+    table, indexed = _shown(frame)
+    heading = html.escape(f"{caption} ({origin(data)})" if caption else origin(data))
+    return f'<div class="{_NO_MATHS}"><p><small>{heading}</small></p>{table.to_html(border=0, index=indexed)}</div>'
 
 
 def show_table(frame: pd.DataFrame | pd.Series, data: Dataset, caption: str = "") -> None:
-    """Show a table under its caption and stamp. Unknown values are left empty."""
-    table = pd.DataFrame(frame)
-    table = table.astype(object).where(table.notna(), "")
-    numbered = table.index.name is None and pd.api.types.is_integer_dtype(table.index)
-    options: dict[str, Any] = {"index": not numbered, "float_format": _number}
-    heading = f"{caption} ({origin(data)})" if caption else origin(data)
-    page = f'<div class="tex2jax_ignore mathjax_ignore"><p><small>{html.escape(heading)}</small></p>{table.to_html(border=0, **options)}</div>'
-    display({"text/html": page, "text/plain": f"{heading}\n{table.to_string(**options)}"}, raw=True)
-
-
-def _number(value: float) -> str:
-    return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    """Show `table_html` in a notebook."""
+    table, indexed = _shown(frame)
+    text = f"{caption} ({origin(data)})\n{table.to_string(index=indexed)}"
+    display({"text/html": table_html(frame, data, caption), "text/plain": text}, raw=True)

@@ -1,0 +1,5 @@
+"""``python -m wheatnb``."""
+
+from wheatnb.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,36 @@
+"""The ``wheatnb`` command. Each command imports what it needs when it runs, so that help is instant."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from wheatnb import __version__
+from wheatnb.cli import canopy, data, notebooks, spikes
+from wheatnb.errors import InputError, Stopped
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """The parser of every command."""
+    parser = argparse.ArgumentParser(
+        prog="wheatnb",
+        description="Wheat phenotyping from photos. Start with: wheatnb demo --out demo",
+        epilog="Exit status: 0 all done; 1 some images failed, the rest are done; 2 nothing could start.",
+    )
+    parser.add_argument("--version", action="version", version=f"wheatnb {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (notebooks, data, canopy, spikes):
+        module.add_commands(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    options = build_parser().parse_args(argv)
+    try:
+        return options.action(options) or 0
+    except (InputError, OSError, Stopped) as error:
+        print(f"wheatnb: {error}", file=sys.stderr)
+        return 1 if isinstance(error, Stopped) else 2
+    except KeyboardInterrupt:
+        print("wheatnb: interrupted. Run the same command again to go on.", file=sys.stderr)
+        return 130

@@ -1,0 +1,81 @@
+"""What the commands share."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wheatnb.batch.engine import Batch
+
+Options = argparse.Namespace
+Parser = argparse.ArgumentParser
+Commands = Any
+DATA_HELP = "a folder, one image, or a name in the manifest such as gwfss/val"
+
+
+def command(commands: Commands, name: str, action: Callable[[Options], int | None], out: str = "") -> Parser:
+    """Add a command whose help is the docstring of `action`; `out` names what its --out is."""
+    parser = commands.add_parser(name, help=action.__doc__, description=action.__doc__)
+    parser.set_defaults(action=action)
+    if out:
+        parser.add_argument("--out", required=True, type=Path, metavar=out, help="where to write")
+    return parser
+
+
+def group(commands: Commands, name: str, summary: str) -> Commands:
+    """Add a command that has commands of its own."""
+    return commands.add_parser(name, help=summary, description=summary).add_subparsers(
+        required=True, metavar="COMMAND"
+    )
+
+
+def given(options: Options, *names: str) -> dict[str, Any]:
+    """Those of the named options that the user gave."""
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def positive(text: str) -> int:
+    """An option that counts something."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+def add_batch_options(parser: Parser) -> None:
+    """The input, model and workers of a batch."""
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    parser.add_argument("--model", help="a model folder (default: the shipped model)")
+    parser.add_argument("--jobs", type=positive, metavar="N", help="worker processes (default: one a core)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+
+
+TRIAL_OPTIONS = ("sheet", "name_pattern", "photos_per_plot", "treatment", "reference", "date_order")
+
+
+def add_trial_options(parser: Parser) -> None:
+    """How photos are linked to plots, and plots compared."""
+    parser.add_argument("--sheet", help="the trial sheet, CSV or Excel, with a row for each plot or photo")
+    parser.add_argument(
+        "--name-pattern", metavar="PATTERN", help="fields in the photos' paths: '{date}/{plot}_*'"
+    )
+    parser.add_argument(
+        "--photos-per-plot", type=positive, metavar="N", help="link by shooting order instead"
+    )
+    parser.add_argument("--treatment", metavar="COLUMNS", help="the columns to compare, separated by commas")
+    parser.add_argument("--reference", metavar="LEVEL", help="the treatment that others are compared with")
+    parser.add_argument("--date-order", choices=["dmy", "mdy"], help="for dates such as 03/06/2020")
+
+
+def finish(batch: "Batch") -> int:
+    """Tell how a batch went, and return its exit status."""
+    failed = batch.table[batch.table["status"] != "ok"]
+    for row in failed.head(20).itertuples():
+        print(f"{row.image}: {row.status}", file=sys.stderr)
+    warned = batch.table.loc[batch.table["warning"].notna(), "image"].nunique()
+    print(
+        f"{len(batch.data)} images ({batch.reused} already done): {failed['image'].nunique()} failed, "
+        f"{warned} with a warning. Results: {batch.path}"
+    )
+    return int(len(failed) > 0)

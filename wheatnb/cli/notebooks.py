@@ -1,0 +1,77 @@
+"""``wheatnb demo``, ``init`` and ``run``."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wheatnb.cli.common import Commands, Options, Parser, command
+
+if TYPE_CHECKING:
+    from wheatnb.reports.notebooks import Run
+
+
+def announce(runs: Sequence["Run"]) -> int:
+    """Print the page or the error of each run, and return the exit status."""
+    for run in runs:
+        print(run.page) if run.page else print(f"{run.notebook.stem}: {run.error}", file=sys.stderr)
+    return 2 if all(run.refused for run in runs) else int(any(run.error for run in runs))
+
+
+def _demo(options: Options) -> int:
+    """Make a canopy report and a spike report, as HTML."""
+    from wheatnb.reports.demo import run_demo
+
+    return announce(run_demo(options.out, tell=print))
+
+
+def _init(options: Options) -> None:
+    """Copy the notebooks and a manifest to a work folder."""
+    from wheatnb.reports.notebooks import init_folder
+
+    new, kept = init_folder(options.folder)
+    print(f"Copied {len(new)} files to {options.folder}; left {len(kept)} existing ones as they were.")
+    print("Run 'jupyter lab' there and open notebooks/00_start_here.ipynb.")
+
+
+def _parameters(options: Options) -> dict[str, Any]:
+    from wheatnb.data.files import read_yaml
+    from wheatnb.reports.parameters import Typed
+
+    from_files = {name: value for file in options.files for name, value in read_yaml(file).items()}
+    return from_files | {name: Typed(value) for name, value in options.parameters}
+
+
+def _run(options: Options) -> int:
+    """Run notebooks with papermill and save each as HTML."""
+    from wheatnb.reports.notebooks import run_notebooks
+
+    return announce(
+        run_notebooks(options.notebooks, options.out, _parameters(options), progress=sys.stderr.isatty())
+    )
+
+
+def _add_parameter_options(parser: Parser) -> None:
+    parser.add_argument(
+        "-p",
+        dest="parameters",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        help="set a parameter",
+    )
+    parser.add_argument(
+        "-f", dest="files", action="append", default=[], metavar="FILE", help="a YAML parameter file"
+    )
+
+
+def add_commands(commands: Commands) -> None:
+    """Add ``demo``, ``init`` and ``run``."""
+    command(commands, "demo", _demo, out="DIR")
+    command(commands, "init", _init).add_argument("folder", type=Path, metavar="DIR")
+    run = command(commands, "run", _run, out="DIR")
+    run.add_argument(
+        "notebooks", nargs="+", metavar="NOTEBOOK", help="a path, or a shipped name: canopy, reports/spikes"
+    )
+    _add_parameter_options(run)

@@ -1,0 +1,133 @@
+"""The sentences of a report, as Markdown: findings and methods."""
+
+import pandas as pd
+
+from wheatnb.plots.style import plain
+from wheatnb.reports.trial import ALL_DATES, Trial
+
+_MOST_FINDINGS = 3
+CITATIONS = {
+    "canopy": "Carlier et al. (2022). Wheat ear segmentation based on a multisensor system and superpixel classification.",
+    "spikes": "A novel method for wheat spike phenotyping based on instance segmentation and classification.",
+    "yolo": "Ultralytics YOLOv8, instance segmentation.",
+    "statsmodels": "Seabold and Perktold (2010). statsmodels: econometric and statistical modeling with Python.",
+    "holm": "Holm (1979). A simple sequentially rejective multiple test procedure.",
+}
+
+
+def count(number: int, noun: str) -> str:
+    """``1 plot``, ``2 plots``."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def main_date(rows: pd.DataFrame) -> str:
+    """The date that a report leads with: the last on which at least half as much was measured as on any."""
+    sizes = rows.groupby("date").size()
+    sizes = sizes.drop("no date", errors="ignore") if len(sizes) > 1 else sizes
+    return str(sizes.index[sizes >= sizes.max() / 2][-1])
+
+
+def on(date: str) -> str:
+    """`` on 2020-06-03``, or nothing if the date does not narrow anything."""
+    return "" if date in (ALL_DATES, "no date") else f" on {date}"
+
+
+def _finding(trial: Trial, key: str) -> str:
+    trait = trial.traits[key]
+    means, plots, values = (
+        table[table["trait"] == key] for table in (trial.means, trial.plots, trial.values)
+    )
+    date = main_date(plots if len(plots) else values)
+    means, plots, values = (table[table["date"] == date] for table in (means, plots, values))
+    lead = f"**{trait.label}**{on(date)}"
+    if len(means) < 2:
+        numbers, noun = (
+            (plots["mean"], "plot")
+            if len(plots)
+            else (values["value"], "spike" if "spike" in values else "image")
+        )
+        return f"{lead} averages {numbers.mean():.3g} over {count(len(numbers), noun)}, from {numbers.min():.3g} to {numbers.max():.3g}."
+    low, high = means.loc[means["mean"].idxmin()], means.loc[means["mean"].idxmax()]
+    p = high["p_treatments"]
+    if pd.isna(p):
+        verdict = "Whether treatments differ cannot be tested without variation between replicate plots."
+    else:
+        verdict = "Treatments differ" if p < 0.05 else "The differences may be chance"
+        verdict += " (p < 0.001)." if p < 0.001 else f" (p = {p:.2g})."
+    name = plain(" × ".join(trial.design.factors))
+    return (
+        f"{lead} runs from {low['mean']:.3g} ({name} {plain(low['treatment'])}) to {high['mean']:.3g} "
+        f"({name} {plain(high['treatment'])}). {verdict}"
+    )
+
+
+def findings(trial: Trial) -> str:
+    """What a reader needs first: the data's origin, the main results, and what to check."""
+    data, images, link, flagged = trial.batch.data, trial.design.images, trial.design.link, trial.flagged
+    if data.simulated:
+        origin = (
+            "> **Simulated data.** These images were drawn by a program. They say nothing about real wheat."
+        )
+    else:
+        origin = f"**Real images:** {plain(data.name)}."
+    extent = [count(len(data), "image")]
+    extent += [count(n, noun) for noun in ("plot", "treatment", "date") if (n := images[noun].nunique()) > 1]
+    points = [_finding(trial, key) for key in list(trial.traits)[:_MOST_FINDINGS]] or [
+        "**Nothing could be measured.**"
+    ]
+    failed = int(flagged["failed"].sum())
+    points.append(
+        f"Of {', '.join(extent)}: {failed or 'none'} failed and {len(flagged) - failed or 'none'} got a warning."
+        if len(extent) == 1
+        else f"The trial has {', '.join(extent)}. Images that failed: {failed}. With a warning: {len(flagged) - failed}."
+    )
+    if link.unlinked or len(link.unused):
+        points.append(
+            f"**Check the link to plots:** {count(len(link.unlinked), 'image')} with no plot, left out of all means, "
+            f"and {count(len(link.unused), 'row')} of the sheet with no image."
+        )
+    if images["plot"].isna().all():
+        points.append(
+            "No plots are known, so there are no means by plot or treatment. Give a trial sheet to get them."
+        )
+    return f"{origin}\n\n" + "\n".join(f"- {point}" for point in points)
+
+
+def _statistics(trial: Trial) -> str:
+    if trial.plots.empty:
+        return "No plots were known, so the values are described and not compared."
+    text = (
+        f"Images were linked to plots by {plain(trial.design.link.method)} and averaged for each plot and date. "
+        "Failed images have no value; images with a warning keep theirs. A plot's interval is Student's "
+        "95% interval over its images, and shows sampling within the plot only. "
+    )
+    if trial.means.empty:
+        return text
+    adjusted = trial.means["block_adjusted"]
+    blocks = "treatment and block as fixed effects" if adjusted.any() else "treatment as the only effect"
+    if adjusted.any() and not adjusted.all():
+        blocks += " (without blocks on dates when they could not be told from treatments)"
+    return text + (
+        f"The plot is the replicate. For each trait and date, plot means were fitted by least squares with {blocks}, "
+        f"the treatment being {plain(' × '.join(trial.design.factors))} (Seabold and Perktold 2010). Treatment means "
+        "are least-squares means with 95% intervals from the residual between plots. Differences from "
+        f"{plain(trial.design.reference)} have unadjusted 95% intervals, and p values adjusted within each trait "
+        "and date (Holm 1979). The intervals do not include the image model's own bias."
+    )
+
+
+def methods(trial: Trial, pipeline: str, *sources: str) -> str:
+    """A methods section: the sentences of the image `pipeline`, then traits, statistics and citations."""
+    record, credit = trial.batch.record, trial.batch.data.settings.get("credit")
+    traits = "\n".join(f"- **{trait.label}.** {trait.method}." for trait in trial.traits.values())
+    cited = [CITATIONS[name] for name in (*sources, *(("statsmodels", "holm") if len(trial.means) else ()))]
+    cited += [f"Images: {plain(credit)}."] if credit else []
+    return "\n\n".join(
+        [
+            f"Images were analysed with wheatnb {plain(record['versions']['wheatnb'])}. {pipeline}",
+            traits,
+            _statistics(trial),
+            "**References**",
+            "\n".join(f"- {citation}" for citation in cited),
+        ]
+    )
