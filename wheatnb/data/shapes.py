@@ -22,7 +22,7 @@ class Shape:
     Attributes
     ----------
     xy : (N, 2) ndarray
-        Vertices in pixels: an outline, the four corners of a box (rotated or not), or one point.
+        Vertices in pixels: an outline, the corners of a box (rotated or not), or one point.
     label : str
         Class name.
     kind : {"polygon", "box", "point"}
@@ -99,6 +99,19 @@ class Shape:
     def moved(self, transform: Callable[[np.ndarray], np.ndarray]) -> Shape:
         """Return the same object with its (N, 2) vertices passed through `transform`."""
         return replace(self, xy=transform(self.xy))
+
+    def clipped(self, shape: Sequence[int]) -> Shape | None:
+        """Return the part that lies inside an (H, W) image, or None if there is none."""
+        xy = self.xy
+        for axis, sign, limit in ((0, 1, 0), (1, 1, 0), (0, -1, shape[1]), (1, -1, shape[0])):
+            depth = sign * (xy[:, axis] - limit)
+            if (depth < 0).any():
+                following = np.roll(depth, -1)
+                crosses = depth * following < 0
+                share = depth / np.where(crosses, depth - following, 1)
+                crossing = xy + share[:, None] * (np.roll(xy, -1, axis=0) - xy)
+                xy = np.stack([xy, crossing], axis=1)[np.column_stack([depth >= 0, crosses])]
+        return replace(self, xy=xy) if len(xy) >= min(len(self.xy), 3) else None
 
     def patch(self, shape: Sequence[int]) -> tuple[tuple[slice, slice], np.ndarray]:
         """Draw the object inside its bounding box only, which is much cheaper than `mask` on a large photo.

@@ -88,7 +88,7 @@ def _linear(weight: np.ndarray, bias: Any) -> list[Step]:
 
 def _unsupported(estimator: Any) -> InputError:
     return InputError(
-        f"{estimator!r} cannot be saved in a model. help(wheatnb.learn.export_estimator) lists the steps that can."
+        f"{estimator!r} cannot be saved. help(wheatnb.learn.export_estimator) lists the steps that can."
     )
 
 

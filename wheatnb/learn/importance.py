@@ -75,12 +75,12 @@ def importance_scores(
 
 
 def select_important(scores: pd.Series, threshold: float = 0.2) -> list[str]:
-    """Name the features that reach the threshold (the paper's is 0.2) in one column of `importance_scores`."""
+    """Name the features that reach the threshold (the paper's 0.2) in a column of `importance_scores`."""
     return list(scores.index[scores >= min(threshold, scores.max())])
 
 
 class ImportanceSelector(SelectorMixin, BaseEstimator):
-    """A pipeline step that keeps the important features, so that each fold selects from its own training rows.
+    """A pipeline step that keeps the important features, so each fold selects on its own training rows.
 
     Parameters
     ----------

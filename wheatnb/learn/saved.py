@@ -143,7 +143,7 @@ class SavedEstimator:
 
     @property
     def decision_function(self) -> Callable[[ArrayLike], np.ndarray]:
-        """Function from rows to their margins: (N,) in favour of the second of two classes, or (N, classes)."""
+        """Function from rows to margins: (N,) in favour of the second of two classes, or (N, classes)."""
         return self._offer("decision_function", self._margins)
 
     def save(self, path: str | Path) -> None:

@@ -143,7 +143,7 @@ def selected_features(
 
 
 def selection_table(selector: SequentialFeatureSelector) -> pd.DataFrame:
-    """Tabulate a selection by number of features: ``score``, ``std`` over the folds, the feature ``dropped``."""
+    """Tabulate by number of features: the ``score``, its ``std`` over folds, the feature ``dropped``."""
     rows = {}
     for k, subset in sorted(selector.subsets_.items(), reverse=True):
         before = selector.subsets_.get(k + 1, subset)["feature_names"]

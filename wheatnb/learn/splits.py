@@ -94,7 +94,7 @@ def folds(groups: ArrayLike | None, y: ArrayLike | None = None, n: int = 5, seed
 
 
 def as_folds(cv: Any, y: ArrayLike, groups: ArrayLike | None = None) -> list[Split]:
-    """Turn any form of scikit-learn's ``cv`` argument into a list; a number means grouped folds, given groups."""
+    """Turn any form of scikit-learn's ``cv`` into a list; with groups, a number means grouped folds."""
     if isinstance(cv, int | np.integer) and groups is not None:
         return folds(groups, y, int(cv))
     return list(check_cv(cv, y, classifier=True).split(np.asarray(y), y, groups))

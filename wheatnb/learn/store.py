@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -72,7 +71,7 @@ def saving_model(
         _write_card(scratch, kind, card, files)
         for file in (*files, CARD):
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
-            os.replace(scratch / file, folder / file)
+            (scratch / file).replace(folder / file)
     for file in earlier.keys() - {*files, CARD}:
         if _is_inside(folder, file):
             (folder / file).unlink(missing_ok=True)

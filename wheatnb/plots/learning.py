@@ -179,7 +179,7 @@ def plot_correlation(features: pd.DataFrame, *, method: Any = "pearson", ax: Axe
 def plot_importance(
     scores: pd.Series, threshold: float = 0.2, *, title: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw one column of `importance_scores` as a panel of paper 2's Figure 12; features left out are grey."""
+    """Draw one column of `importance_scores` as in paper 2's Figure 12; features left out are grey."""
     ax = _axes(ax, (2 + 0.16 * len(scores), 2.6))
     ax.bar(
         range(len(scores)), scores, color=[PALETTE[0] if score >= threshold else "0.75" for score in scores]

@@ -1,0 +1,149 @@
+"""Finding which label file, in whatever format, belongs to which photo of a folder."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import pandas as pd
+
+from wheatnb.data.coco import coco_images, is_coco, parse_coco
+from wheatnb.data.dataset import Dataset
+from wheatnb.data.files import read_json
+from wheatnb.data.label_fields import reading, shape_fields
+from wheatnb.data.labelme import is_labelme, parse_labelme
+from wheatnb.data.names import fold, match_images
+from wheatnb.data.shapes import Shape
+from wheatnb.data.tables import find_table, read_table
+from wheatnb.data.yolo import NAME_FILES, class_names, read_yolo
+from wheatnb.errors import InputError
+
+# The order of preference where a photo has several: people edit Labelme files and export the others.
+LABELME, STRAY_LABELME, COCO, YOLO, STRAY_YOLO, POINTS = range(6)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file with labels for one photo; `read` takes the photo's (H, W)."""
+
+    rank: int
+    path: Path
+    read: Callable[[Sequence[int]], list[Shape]]
+
+
+def find_sources(dataset: Dataset) -> tuple[dict[str, list[Source]], list[str]]:
+    """List the label sources of each photo of a whole folder, and name the labels that fit no photo."""
+    found: dict[str | None, list[tuple[str, Source]]] = defaultdict(list)
+    for finder in (_json_sources, _yolo_sources, _point_sources):
+        for image, name, source in finder(dataset):
+            found[image].append((name, source))
+    orphans = [name for name, _ in found.pop(None, [])]
+    return {str(image): [source for _, source in pairs] for image, pairs in found.items()}, orphans
+
+
+Found = Iterable[tuple[str | None, str, Source]]
+
+
+def _owners(dataset: Dataset, suffix: str) -> dict[Path, str]:
+    """The photo of each file that has its name and lies beside it or in ``labels/``."""
+    beside = dataset.image_dir.name if dataset.image_dir.parent == dataset.root != dataset.image_dir else ""
+    if dataset.image_dir != dataset.root and beside.lower() != "images":
+        beside = "labels"
+    owners = {}
+    for image in dataset.images:
+        for path in (dataset.sidecar("labels", image, suffix), dataset.sidecar(beside, image, suffix)):
+            owners |= {path: image} if path else {}
+    return owners
+
+
+def _match(dataset: Dataset, path: Path, names: Sequence[str]) -> dict[str, str]:
+    """Match the image names in a file; the file's own folder tells apart photos of the same name."""
+    folded = {fold(image): image for image in dataset.images}
+    folder = path.parent.relative_to(dataset.image_dir) if path.is_relative_to(dataset.image_dir) else Path()
+    places = {name: [fold((folder / inner / name).as_posix()) for inner in ("", "images")] for name in names}
+    near = {name: folded[place] for name in names for place in places[name] if place in folded}
+    others = (
+        [image for image in dataset.images if image not in set(near.values())] if near else dataset.images
+    )
+    return near | match_images([name for name in names if name not in near], others, str(path))
+
+
+def _json_sources(dataset: Dataset) -> Found:
+    owners = _owners(dataset, ".json") | {
+        dataset.path(name): name for name in dataset.images if name.endswith(".json")
+    }
+    for path in (path for name, path in dataset.side_files.items() if name.endswith(".json")):
+        document = read_json(path)
+        if is_labelme(document):
+            read = partial(parse_labelme, document, path)
+            if path in owners:
+                yield owners[path], path.name, Source(LABELME, path, read)
+            else:
+                # The file's own name comes first, because imagePath is often stale.
+                names = [path.stem, str(document.get("imagePath"))]
+                image = next(filter(None, (_match(dataset, path, [name]).get(name) for name in names)), None)
+                yield image, path.name, Source(STRAY_LABELME, path, read)
+        elif is_coco(document):
+            images = {
+                name: image for name, image in coco_images(document, path).items() if image["annotations"]
+            }
+            matches = _match(dataset, path, list(images))
+            for name, entry in images.items():
+                yield (
+                    matches.get(name),
+                    f"{name} in {path.name}",
+                    Source(COCO, path, partial(parse_coco, entry, path)),
+                )
+
+
+def _yolo_sources(dataset: Dataset) -> Found:
+    @cache
+    def names(folder: Path) -> dict[int, str]:
+        # Roboflow keeps data.yaml above train/, valid/ and test/.
+        return class_names([p for p in (folder, *folder.parents) if p.is_relative_to(dataset.root.parent)])
+
+    def read(path: Path, shape: Sequence[int]) -> list[Shape]:
+        return read_yolo(path, shape, names(path.parent))
+
+    owners = _owners(dataset, ".txt")
+    for name, path in dataset.side_files.items():
+        if path in owners:
+            yield owners[path], path.name, Source(YOLO, path, partial(read, path))
+        elif name.endswith(".txt") and "labels" in name.split("/") and path.name not in NAME_FILES:
+            image = _match(dataset, path, [path.stem]).get(path.stem)
+            yield image, path.name, Source(STRAY_YOLO, path, partial(read, path))
+
+
+def _point_sources(dataset: Dataset) -> Found:
+    folders = {path.parent for path in dataset.side_files.values() if path.stem.lower() == "points"}
+    for path in filter(None, (find_table(folder, "points") for folder in sorted(folders))):
+        points = read_points(path)
+        matches = _match(dataset, path, list(points))
+        merged: dict[str, list[Shape]] = defaultdict(list)
+        for name, shapes in points.items():
+            merged[matches.get(name, name)] += shapes
+        for name, shapes in merged.items():
+            image = name if name in matches.values() else None
+            yield image, f"{name} in {path.name}", Source(POINTS, path, partial(_given, shapes))
+
+
+def _given(shapes: list[Shape], shape: Sequence[int]) -> list[Shape]:
+    return shapes
+
+
+def read_points(path: Path) -> dict[str, list[Shape]]:
+    """Read a table with a row per spikelet: ``image, x, y`` in pixels, and optionally ``grains, spike, label``."""
+    table = read_table(path, required=("image", "x", "y"), numbers=("x", "y"))
+    table = table.dropna(subset=["x", "y"], how="all").drop_duplicates()
+    if len(table) and table[["x", "y"]].max(axis=None) <= 1:
+        raise InputError(f"{path}: x and y are shares of the image's size. Give them in pixels.")
+    points = defaultdict(list)
+    for cells in table.to_dict("records"):
+        row = {str(key): value for key, value in cells.items() if not pd.isna(value)}
+        with reading(f"{path}, the row {', '.join(map(str, row.values()))}", "complete"):
+            fields = shape_fields(
+                row.get("label", "spikelet"), {key: row.get(key) for key in ("grains", "spike")}
+            )
+            points[row["image"]].append(Shape([row["x"], row["y"]], kind="point", **fields))
+    return dict(points)
