@@ -1,0 +1,62 @@
+"""Agreement between a mask and labels, pixel by pixel."""
+
+import numpy as np
+
+from wheatnb.canopy.labels import class_counts
+from wheatnb.data.masks import EAR, NO_DATA, SOIL
+
+
+def confusion(truth: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Count pixels as a (3, 3) array, true class by predicted class; 255 in either mask is left out."""
+    known = (truth != NO_DATA) & (mask != NO_DATA)
+    return np.bincount(truth[known] * 3 + mask[known], minlength=9).reshape(3, 3)
+
+
+def pixel_scores(counts: np.ndarray) -> dict[str, float]:
+    """Score a `confusion`, or a sum of several. A score with nothing to divide by is NaN.
+
+    Returns
+    -------
+    dict
+        ``ear_f1``, ``ear_precision``, ``ear_recall``, ``plant_iou`` and ``accuracy``.
+    """
+    hits, true, found = counts[EAR, EAR], counts[EAR].sum(), counts[:, EAR].sum()
+    ratios = {
+        "ear_f1": (2 * hits, true + found),
+        "ear_precision": (hits, found),
+        "ear_recall": (hits, true),
+        "plant_iou": (counts[EAR:, EAR:].sum(), counts.sum() - counts[SOIL, SOIL]),
+        "accuracy": (counts.trace(), counts.sum()),
+    }
+    return {name: float(top / bottom) if bottom else np.nan for name, (top, bottom) in ratios.items()}
+
+
+def best_ear_labels(regions: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Find the labelling of regions with the highest ear F1: the ceiling for any classifier of them.
+
+    Parameters
+    ----------
+    regions : (H, W) int array
+    truth : (H, W) uint8 array
+        Class codes; unlabelled pixels do not count.
+
+    Returns
+    -------
+    is_ear : (n_regions,) bool array
+    counts : (3,) int array
+        Ear pixels that are found, pixels called ear, and true ear pixels.
+    """
+    painted = class_counts(regions, truth)[:, :3]
+    ears, area = painted[:, EAR], painted.sum(axis=1)
+    # The best set always consists of the regions richest in ear, so only where to stop is open.
+    order = np.argsort(-ears / np.maximum(area, 1), kind="stable")
+    f1 = ears[order].cumsum() / np.maximum(area[order].cumsum() + ears.sum(), 1)
+    is_ear = np.zeros(len(ears), bool)
+    is_ear[order[: f1.argmax() + 1]] = ears.any()
+    return is_ear, np.array([ears[is_ear].sum(), area[is_ear].sum(), ears.sum()])
+
+
+def best_ear_f1(regions: np.ndarray, truth: np.ndarray) -> float:
+    """Return the highest ear F1 that these regions allow, or NaN if there is no ear; see `best_ear_labels`."""
+    hits, found, true = best_ear_labels(regions, truth)[1]
+    return float(2 * hits / (found + true)) if true else np.nan
