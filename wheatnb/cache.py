@@ -140,7 +140,7 @@ def _entry(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str
     call = inspect.signature(function).bind(*args, **kwargs)
     call.apply_defaults()
     # A string that names a file or folder stands for its content too, as it does for every reader here.
-    named = [Path(v) for v in call.arguments.values() if isinstance(v, str) and v and os.access(v, os.F_OK)]
+    named = [Path(v) for v in (*args, *kwargs.values()) if isinstance(v, str) and v and os.access(v, os.F_OK)]
     folder = cache_home() / "stages"
     folder.mkdir(parents=True, exist_ok=True)
     name = getattr(function, "__name__", "stage").strip("<>")

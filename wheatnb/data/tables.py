@@ -85,12 +85,14 @@ def _csv_readings(path: Path) -> list[Rows]:
 
 
 def _header_index(rows: Rows, required: set[str], any_of: set[str]) -> int | None:
-    """The header: the first row that names the required columns and is about as full as the table."""
+    """The header: the fullest row that names the wanted columns, else the first as full as most rows."""
     filled = [sum(map(bool, row)) for row in rows]
     usual = Counter(filled).most_common(1)[0][0] if rows else 0
     headers = [set(_names(row)) for row in rows[:50]]
     named = [i for i, names in enumerate(headers) if required <= names and (any_of & names or not any_of)]
-    return next((i for i in named if filled[i] >= usual), named[0] if named else None)
+    if required or any_of:
+        return max(named, key=filled.__getitem__, default=None)
+    return next((i for i in named if filled[i] >= usual), None)
 
 
 def _frame(path: Path, header: list[str], body: Rows) -> pd.DataFrame:

@@ -148,8 +148,9 @@ def link_photos(
     images = joined.combine_first(facts).reindex(
         index=facts.index, columns=dict.fromkeys(["plot", *joined, *facts])
     )
+    images["date"] = pd.to_datetime(images["date"])
     if column == "plot":  # a plot's one date in the sheet, such as its sowing, does not move its photos
-        images["date"] = facts["date"].fillna(images["date"])
+        images["date"] = images["date"].mask(facts["date"].notna(), facts["date"])
     images["plot"] = images["plot"].where(linked)
     images.attrs = table.attrs
     return Link(images, method, list(facts.index[~linked]), original[~theirs.isin(ours.dropna())])
