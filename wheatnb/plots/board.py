@@ -1,0 +1,38 @@
+"""Figures about the frame and the scale."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+
+from wheatnb.data.images import shrink
+from wheatnb.plots.palette import PALETTE
+
+
+def plot_photo(
+    image: np.ndarray,
+    title: str = "",
+    *,
+    corners: np.ndarray | None = None,
+    bar: np.ndarray | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a photo or a mask, with a frame's (4, 2) `corners` and a bar's (2, 2) ends if given."""
+    ax = ax or plt.subplots(figsize=(4, 4))[1]
+    ax.imshow(shrink(image, 900), cmap="gray", extent=(0, image.shape[1], image.shape[0], 0))
+    if corners is not None:
+        ax.plot(*np.vstack([corners, corners[:1]]).T, "o-", color=PALETTE[1], linewidth=1, markersize=5)
+    if bar is not None:
+        ax.plot(*bar.T, "o-", color=PALETTE[3], linewidth=1, markersize=5)
+    ax.set_title(title, parse_math=False)
+    ax.set_axis_off()
+    return ax
+
+
+def plot_corner_errors(tilts: np.ndarray, errors: dict[str, np.ndarray], *, ax: Axes | None = None) -> Axes:
+    """Draw the worst corner's error in mm against the camera's tilt in degrees, for each named method."""
+    ax = ax or plt.subplots(figsize=(6.5, 3.2))[1]
+    for index, (name, values) in enumerate(errors.items()):
+        ax.plot(np.add(tilts, 0.6 * index - 0.3), values, "os"[index % 2], markersize=4, label=name)
+    ax.set(xlabel="Tilt of the camera (degrees)", ylabel="Error of the worst corner (mm)", ylim=(0, None))
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return ax

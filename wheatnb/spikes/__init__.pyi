@@ -1,0 +1,14 @@
+from .board import Frame as Frame
+from .board import find_frame as find_frame
+from .board import rectify as rectify
+from .features import FEATURE_NAMES as FEATURE_NAMES
+from .features import spikelet_features as spikelet_features
+from .grain_data import collect_spikes as collect_spikes
+from .grain_model import GrainModel as GrainModel
+from .grain_model import load_grain_model as load_grain_model
+from .grains import train_grain_model as train_grain_model
+from .measurement import Measurement as Measurement
+from .measurement import measure as measure
+from .measurement import measure_shapes as measure_shapes
+from .printable import write_board as write_board
+from .scale import Scale as Scale

@@ -1,0 +1,227 @@
+"""From one photo to its rows: one for each spike and one for each spikelet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from wheatnb.data.shapes import Shape
+from wheatnb.spikes.board import inside
+from wheatnb.spikes.grain_model import GrainCount, GrainModel
+from wheatnb.spikes.scale import Calibration, Scale, calibrate
+from wheatnb.spikes.traits import SpikeLayout, lay_out, sterile_basal
+from wheatnb.spikes.views import SCOPES, parse_view
+
+SPIKE_COLUMNS = (
+    *("spike", "status", "warning", "view", "spikelets", "grains", "grains_low", "grains_high"),
+    *("length_mm", "width_mm", "spikelets_per_cm", "length_px", "width_px", "spikelets_per_100px"),
+    *("sterile_basal", "sterile_method", "spikelets_scope", "grains_scope", "scale", "px_per_mm"),
+)
+SPIKELET_COLUMNS = (
+    *("spike", "position", "row", "grains", "score", "x", "y"),
+    *("distance_mm", "length_mm", "width_mm", "area_mm2", "distance_px", "length_px", "width_px", "area_px2"),
+)
+NO_SPIKE = "no spike found"
+
+_DENSITY = {"mm": ("spikelets_per_cm", 10), "px": ("spikelets_per_100px", 100)}
+_USUAL_LENGTH_MM = (25, 220)
+_FEWEST_SPIKELETS = 4
+_ZIGZAG = (0.12, 0.25)  # under the first there is surely one row, over the second surely two
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The results for one photo.
+
+    Attributes
+    ----------
+    spikes, spikelets : list of dict
+        Rows with the keys `SPIKE_COLUMNS` and `SPIKELET_COLUMNS`; unknown values are None. A photo with no
+        spike has one row in `spikes`, whose ``status`` says so.
+    shapes : list of Shape
+        The spikelets in the photo's coordinates, in the order of `spikelets`.
+    """
+
+    spikes: list[dict[str, Any]]
+    spikelets: list[dict[str, Any]]
+    shapes: list[Shape]
+
+
+def measure(
+    image: np.ndarray,
+    model: Any,
+    grain_model: GrainModel | None = None,
+    *,
+    view: str | None = None,
+    simulated: bool = False,
+    scale: Scale | None = None,
+) -> Measurement:
+    """Find the spikes in a photo, outline their spikelets and measure them.
+
+    Parameters
+    ----------
+    image : (H, W, 3) uint8 ndarray
+    model : SpikeletModel
+    grain_model : GrainModel, optional
+        Used only on the view and unit that it was trained on, and on real photos only if it was trained on
+        real ones. Otherwise ``grains`` stays empty and ``warning`` says why.
+    view : {"frontal", "side"}, optional
+        By default that of `model`, if it was trained on one.
+    simulated : bool
+        Whether the simulator made the photo.
+    scale : Scale, optional
+        Without one, lengths are in pixels.
+    """
+    view = parse_view(view) or model.card.get("view")
+    result = measure_shapes(
+        image, model.predict(image), grain_model, view=view, simulated=simulated, scale=scale
+    )
+    if grain_model and grain_model.card.get("segmenter") not in (None, model.card.get("files")):
+        for row in result.spikes:
+            if row["grains"] is not None:
+                row["warning"] = _join(
+                    row["warning"], "the grain model was trained with another spikelet model"
+                )
+    return result
+
+
+def measure_shapes(
+    image: np.ndarray,
+    spikes: Sequence[Sequence[Shape]],
+    grain_model: GrainModel | None = None,
+    *,
+    view: str | None = None,
+    simulated: bool = False,
+    scale: Scale | None = None,
+) -> Measurement:
+    """Measure spikes that are already outlined, such as corrected labels.
+
+    `spikes` holds the shapes of each spike from base to tip, as `split_spikes` returns them. Grains that the
+    shapes carry are kept. The other parameters are those of `measure`.
+    """
+    view = parse_view(view)
+    spikes = [shapes for shapes in spikes if shapes]
+    if not spikes:
+        return Measurement([dict.fromkeys(SPIKE_COLUMNS) | {"status": NO_SPIKE, "view": view}], [], [])
+    calibration = calibrate(image, scale, np.array([shape.centre for shapes in spikes for shape in shapes]))
+    result = Measurement([], [], [])
+    for number, shapes in enumerate(spikes, 1):
+        layout = lay_out(shapes, calibration.matrix)
+        count, scope, doubts = _count(image, layout, calibration, grain_model, view, simulated)
+        grains = None if count is None else count.per_spikelet
+        row = {
+            "spike": number,
+            "status": "ok",
+            "warning": _join(calibration.warning, *_doubts(image, layout, calibration, view), *doubts),
+            "view": view,
+            "spikelets": len(shapes),
+            "spikelets_scope": SCOPES.get(view or ""),
+            "grains_scope": scope,
+            **_traits(layout, calibration, grains),
+            **({"grains": count.total, "grains_low": count.low, "grains_high": count.high} if count else {}),
+        }
+        numbered = [
+            replace(shape, spike=number, grains=shape.grains if grains is None else int(grains[i]))
+            for i, shape in enumerate(layout.shapes)
+        ]
+        result.spikes.append(dict.fromkeys(SPIKE_COLUMNS) | row)
+        result.spikelets.extend(_spikelet_rows(numbered, layout, calibration.unit, view))
+        result.shapes.extend(numbered)
+    return result
+
+
+def _count(
+    image: np.ndarray,
+    layout: SpikeLayout,
+    calibration: Calibration,
+    model: GrainModel | None,
+    view: str | None,
+    simulated: bool,
+) -> tuple[GrainCount | None, str | None, list[str]]:
+    """Return a spike's grains, what they cover, and any doubts or the reason for having none."""
+    labelled = np.array([shape.grains for shape in layout.shapes], float)
+    if not np.isnan(labelled).any():
+        return GrainCount(int(labelled.sum()), None, None, labelled.astype(int)), SCOPES.get(view or ""), []
+    if model is None:
+        return None, None, []
+    if not _outlined(layout):
+        return None, None, ["no grain count: the spikelets are not all outlined"]
+    if reason := model.refusal(view, calibration.unit, simulated):
+        return None, None, [f"no grain count: {reason}"]
+    if not model.knows_size(layout.areas):
+        return None, None, ["no grain count: the spikelets are far from the size that the grain model knows"]
+    features = layout.features(image, model.card["px_per_unit"])
+    doubts = model.doubts(features, calibration.resolution(layout.shapes[0].centre))
+    return model.count(features, labelled), model.scope, doubts
+
+
+def _outlined(layout: SpikeLayout) -> bool:
+    return all(shape.kind == "polygon" for shape in layout.shapes)
+
+
+def _traits(layout: SpikeLayout, calibration: Calibration, grains: np.ndarray | None) -> dict[str, Any]:
+    unit, (density, per) = calibration.unit, _DENSITY[calibration.unit]
+    traits: dict[str, Any] = {"scale": calibration.source}
+    if unit == "mm":
+        traits["px_per_mm"] = round(calibration.resolution(layout.shapes[len(layout.shapes) // 2].centre), 3)
+    if layout.areas.all():  # points have no extent
+        traits |= {
+            f"length_{unit}": round(layout.length, 1),
+            f"width_{unit}": round(layout.width, 1),
+            density: round(per * len(layout.shapes) / layout.length, 3),
+        }
+    if grains is not None or layout.areas.all():
+        method = "size" if grains is None else "grains"
+        traits |= {"sterile_basal": sterile_basal(layout, grains), "sterile_method": method}
+    return traits
+
+
+def _doubts(image: np.ndarray, layout: SpikeLayout, calibration: Calibration, view: str | None) -> list[str]:
+    points = np.concatenate([shape.xy for shape in layout.shapes])
+    centres = np.array([shape.centre for shape in layout.shapes])
+    shortest, longest = _USUAL_LENGTH_MM
+    checks = {
+        "the spike touches the photo's edge and may be cut off": (
+            (points < 2).any() or (points > np.subtract(image.shape[1::-1], 2)).any()
+        ),
+        "the spike lies partly outside the frame": (
+            calibration.frame is not None and not inside(calibration.frame.corners, centres).all()
+        ),
+        "the length is unusual for wheat: check the scale": (
+            calibration.unit == "mm" and not shortest <= layout.length <= longest
+        ),
+        "very few spikelets were found": len(centres) < _FEWEST_SPIKELETS,
+        "the spikelets lie in two rows, unlike a frontal view": view == "frontal"
+        and layout.zigzag > _ZIGZAG[1],
+        "the spikelets lie in one row, unlike a side view": view == "side" and layout.zigzag < _ZIGZAG[0],
+    }
+    return [message for message, failed in checks.items() if failed]
+
+
+def _spikelet_rows(
+    shapes: list[Shape], layout: SpikeLayout, unit: str, view: str | None
+) -> list[dict[str, Any]]:
+    rows = []
+    for i, (shape, (length, width), area) in enumerate(
+        zip(shapes, layout.sizes(), layout.areas, strict=True)
+    ):
+        x, y = shape.centre
+        lengths = {"x": x, "y": y, f"distance_{unit}": layout.distance[i]}
+        if area:
+            lengths |= {f"length_{unit}": length, f"width_{unit}": width, f"area_{unit}2": area}
+        row = {
+            "spike": shape.spike,
+            "position": i + 1,
+            "row": ("right" if layout.offset[i] > 0 else "left") if view == "side" else None,
+            "grains": shape.grains,
+            "score": None if shape.score is None else round(shape.score, 3),
+        }
+        rows.append(
+            dict.fromkeys(SPIKELET_COLUMNS) | row | {k: round(float(v), 2) for k, v in lengths.items()}
+        )
+    return rows
+
+
+def _join(*warnings: str | None) -> str | None:
+    return "; ".join(filter(None, warnings)) or None
