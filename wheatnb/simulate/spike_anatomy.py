@@ -30,6 +30,7 @@ class Form:
     awn_spread: float = 12.0
     awn_radius: float = 0.2
     fertility: float = 2.6  # mean grains in a central spikelet
+    most_grains: int = 3
     taper: float = 0.2
     disorder: float = 1.0
     glume: float = 1.0  # length of a glume against its usual share of the spikelet
@@ -80,9 +81,9 @@ def variety_form(variety: str, stage: str, rng: np.random.Generator, vigour: flo
     )
 
 
-def random_form(rng: np.random.Generator) -> Form:
-    """Draw a form from ranges wider than any one variety's, to train models that carry over to real spikes."""
-    return Form(
+def random_form(rng: np.random.Generator, frontal: bool = False) -> Form:
+    """Draw a form from ranges wider than any variety's; for a ``frontal`` view, with the fans more open."""
+    form = Form(
         spikelets=int(rng.integers(12, 27)),
         pitch=rng.triangular(3.0, 4.7, 5.8),
         size=rng.uniform(0.9, 1.15),
@@ -96,7 +97,26 @@ def random_form(rng: np.random.Generator) -> Form:
         taper=rng.uniform(0.03, 0.3),
         disorder=rng.uniform(0.6, 2.0),
         glume=rng.uniform(0.75, 1.15),
+        most_grains=4,
     )
+    kind = rng.random()
+    if kind < 0.1:  # slender and dense, as emmer and einkorn are
+        spikelets, pitch = int(rng.integers(22, 40)), rng.uniform(2.3, 3.4)
+        return replace(
+            form, spikelets=spikelets, pitch=pitch, plumpness=rng.uniform(0.65, 0.95), fertility=2, fan=16
+        )
+    if kind < (0.55 if frontal else 0.2):  # broad and crowded, as high-yielding bread wheats are
+        return replace(
+            form,
+            spikelets=int(rng.integers(17, 26)),
+            pitch=rng.uniform(2.9, 4.2),
+            size=rng.uniform(0.95, 1.2),
+            lean=rng.uniform(25, 48),
+            fan=rng.uniform(42, 72) if frontal else form.fan,
+            fertility=rng.uniform(3, 4.6),
+            awn_spread=rng.uniform(8, 45),
+        )
+    return replace(form, fan=rng.uniform(26, 58)) if frontal else form
 
 
 def grow_spike(form: Form, rng: np.random.Generator, stem: float = 60.0) -> Spike:
@@ -105,25 +125,26 @@ def grow_spike(form: Form, rng: np.random.Generator, stem: float = 60.0) -> Spik
     place = np.linspace(0, 1, n)
     sterile = rng.choice(4, p=(0.2, 0.35, 0.3, 0.15))
     wanted = form.fertility * (1 - 2.0 * (place - 0.42) ** 2) + rng.normal(0, 0.5, n)
-    grains = np.clip(np.round(wanted), 0, 3).astype(int)
+    grains = np.clip(np.round(wanted), 0, form.most_grains).astype(int)
     grains[:sterile] = 0
     grains[sterile] = np.clip(grains[sterile], 1, 2)
     size = form.size * (1 - form.taper * place**2) * rng.normal(1, 0.035 * form.disorder, n)
-    size[:sterile] *= np.sort(rng.uniform(0.45, 0.85, sterile))
+    size[:sterile] *= np.sort(rng.uniform(0.42, 0.92, sterile))
     steps = form.pitch * (1 + rng.uniform(-0.25, 0.1) * (place - 0.4)) * rng.normal(1, 0.05, n)
+    steps[1 : sterile + 1] *= rng.uniform(0.85, 1.45)
     heights = np.cumsum(steps) - steps[0]
     row = np.where(np.arange(n) % 2, 1, -1) * rng.choice((-1, 1))
     row[-1] = 0
 
     lean = form.lean * (1 - 0.3 * place**2) + rng.normal(0, 2.5 * form.disorder, n)
-    lean[:sterile] *= rng.uniform(0.3, 0.9)
+    lean[:sterile] *= rng.uniform(0.1, 0.8)
     twist = rng.normal(0, 0.08 * form.disorder, n) + rng.normal(0, 0.2 * form.disorder) * (place - 0.5)
     twist[-1] += np.pi / 2  # the terminal spikelet stands across the others
     outward = np.c_[np.cos(twist), np.zeros(n), np.sin(twist)] * np.where(row, row, 1)[:, None]
     lean = np.radians(lean * np.abs(row))[:, None]
     midline = np.cos(lean) * (0, 1, 0) + np.sin(lean) * outward
     base = heights[:, None] * (0, 1, 0) + outward * (np.abs(row) * rng.uniform(0.6, 1.4))[:, None]
-    fan = np.radians(form.fan) * (0.55 + 0.15 * grains) * np.where(row, 1, 0.6)
+    fan = np.radians(form.fan) * (0.55 + 0.15 * grains.clip(max=3)) * np.where(row, 1, 0.6)
 
     bracts, organ, owner = _bracts(form, base, midline, np.cross(outward, (0, 1, 0)), fan, size, grains, rng)
     awned = (organ == LEMMA) & (rng.random(len(organ)) < rng.uniform(0.45, 0.8))

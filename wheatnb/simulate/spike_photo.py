@@ -1,6 +1,6 @@
 """Simulated photos of spikes: on the framed board, on cluttered backgrounds, and in close-up."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -139,7 +139,7 @@ def spike_photo(
 def spike_close_up(seed: int, height: int = 512) -> tuple[np.ndarray, list[Shape]]:
     """Simulate an upright spike that fills a narrow photo, with form, light, background and camera all random.
 
-    This is what the shipped spikelet model learns from. Seven in ten are side views.
+    This is what the shipped spikelet model learns from. Two in three are side views.
 
     Returns
     -------
@@ -147,13 +147,11 @@ def spike_close_up(seed: int, height: int = 512) -> tuple[np.ndarray, list[Shape
     shapes : list of Shape
     """
     rng = np.random.default_rng(seed)
-    view = "side" if rng.random() < 0.7 else "frontal"
-    form = random_form(rng)
-    if view == "frontal":
-        form = replace(form, fan=rng.uniform(28, 62))
+    view = "side" if rng.random() < 0.65 else "frontal"
+    form = random_form(rng, frontal=view == "frontal")
     spike = grow_spike(form, rng, stem=rng.uniform(3, 15) if rng.random() < 0.12 else 60)
     bend = rng.normal(0, 14)
-    spike = pose_spike(spike, VIEWS[view] + rng.triangular(-38, 0, 38), bend, -bend / 2)
+    spike = pose_spike(spike, VIEWS[view] + rng.triangular(-40, 0, 40), bend, -bend / 2)
     body = spike.vertices[(spike.owner >= 0) & (spike.organ != AWN)][..., :2].reshape(-1, 2)
     extent = np.ptp(body, axis=0)
     scale = _FINE * height / (1.45 * extent[1])
@@ -173,7 +171,7 @@ def spike_close_up(seed: int, height: int = 512) -> tuple[np.ndarray, list[Shape
         _fill(canvas, to_canvas, box, rng.uniform(0, 255, 3) if rng.random() < 0.5 else (235, 235, 230))
     _add_chaff(canvas, to_canvas, rng.uniform((-25, -120), (25, 25), (rng.integers(25), 2)), rng)
     shapes = _spikelets(spike, paint_spike(canvas, spike, random_look(rng), to_canvas, rng), view, 1)
-    image = _expose(canvas, rng, rng.triangular(0.2, 0.4, 1.3), rng.uniform(0, 5), rng.uniform(0.85, 1.12))
+    image = _expose(canvas, rng, rng.triangular(0.2, 0.4, 1.5), rng.uniform(0, 5), rng.uniform(0.85, 1.12))
     if rng.random() < 0.5:  # a phone that exposes for a dark board lifts the spike towards white
         level = np.linspace(0, 1, 256)
         curve = level + rng.uniform(0.3, 1.4) * level**1.5 * (1 - level)

@@ -8,10 +8,11 @@ import pandas as pd
 from wheatnb.cache import cached_folder
 from wheatnb.data.images import write_image
 from wheatnb.data.labelme import write_labelme
+from wheatnb.data.shapes import Shape
 from wheatnb.data.tables import write_table
 from wheatnb.errors import InputError
 from wheatnb.simulate.spike_anatomy import STAGES, VARIETIES
-from wheatnb.simulate.spike_photo import BACKGROUNDS, FRAME_MM, FRAMED, VIEWS, spike_photo
+from wheatnb.simulate.spike_photo import BACKGROUNDS, FRAME_MM, FRAMED, VIEWS, spike_close_up, spike_photo
 
 _PLOTS_PER_VARIETY = 4
 
@@ -57,8 +58,6 @@ def write_spikes(
     if n_images < 1:
         raise InputError(f"n_images is {n_images}: simulate at least one photo.")
     folder = Path(folder)
-    for name in ("images", "labels"):
-        (folder / name).mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(seed)
     vigour = rng.normal(0, 0.7, (len(VARIETIES), _PLOTS_PER_VARIETY))
     rows = []
@@ -78,12 +77,26 @@ def write_spikes(
             clutter=behind not in FRAMED,
             vigour=vigour[kind, plot],
         )
-        path = folder / "images" / f"spike_{index:03}.jpg"
-        write_image(path, photo.image)
-        write_labelme(folder / "labels" / f"{path.stem}.json", photo.shapes, path, photo.image.shape[:2])
+        path = _write_photo(folder, f"spike_{index:03}", photo.image, photo.shapes)
         facts = {"plot": f"{variety}-{plot + 1}", "variety": variety, "stage": stage, "view": seen}
         rows.append({"image": path.name, **facts, "background": behind, **photo.spikes[0]})
     write_table(folder / "metadata.csv", pd.DataFrame(rows))
     frame = f"frame_mm: {FRAME_MM:g}\n" if background in FRAMED else ""
     (folder / "dataset.yaml").write_text(f"simulated: true\n{frame}", encoding="utf-8")
     return folder
+
+
+def write_close_ups(folder: str | Path, n_images: int, seed: int = 0) -> Path:
+    """Write labelled photos from `spike_close_up`, the training set of the shipped spikelet model."""
+    folder = Path(folder)
+    for index, own_seed in enumerate(np.random.default_rng(seed).integers(2**63, size=n_images)):
+        _write_photo(folder, f"close_up_{index:05}", *spike_close_up(int(own_seed)))
+    (folder / "dataset.yaml").write_text("simulated: true\nupright: true\n", encoding="utf-8")
+    return folder
+
+
+def _write_photo(folder: Path, stem: str, image: np.ndarray, shapes: list[Shape]) -> Path:
+    path = folder / "images" / f"{stem}.jpg"
+    write_image(path, image)
+    write_labelme(folder / "labels" / f"{stem}.json", shapes, path, image.shape[:2])
+    return path
