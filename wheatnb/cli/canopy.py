@@ -1,2 +1,70 @@
-def add_commands(commands):
-    pass
+"""``wheatnb canopy``."""
+
+from wheatnb.cli.common import (
+    DATA_HELP,
+    Commands,
+    Options,
+    Parser,
+    add_batch_options,
+    add_trial_options,
+    command,
+    describe_model,
+    finish,
+    given,
+    group,
+    report,
+)
+
+_SETTINGS = ("model", "camera", "footprint_m2", "jobs", "scheduler")
+_CAMERA_HELP = "a multispectral camera: micro-mca, rededge, sequoia or a YAML file (default: detected)"
+
+
+def _train(options: Options) -> None:
+    """Train a model on masks or brush labels."""
+    from wheatnb.canopy.model import KIND
+    from wheatnb.canopy.training import train
+    from wheatnb.learn.store import check_model_folder
+
+    check_model_folder(options.out, KIND)
+    model = train(options.data, **given(options, "preset", "classes", "camera"))
+    model.save(options.out)
+    describe_model(model.card, options.out)
+
+
+def _segment(options: Options) -> int:
+    """Write a mask, an overlay and a row of canopy.csv for each image."""
+    from wheatnb.batch.canopy import segment_canopies
+
+    return finish(segment_canopies(options.data, options.out, progress=True, **given(options, *_SETTINGS)))
+
+
+def _report(options: Options) -> int:
+    """Segment a trial's images, and write its report as one HTML page."""
+    from wheatnb.canopy.captures import open_captures
+
+    return report("canopy", options, open_captures(options.data, options.camera), _segment, _SETTINGS)
+
+
+def _add_settings(parser: Parser) -> None:
+    add_batch_options(parser)
+    parser.add_argument("--camera", help=_CAMERA_HELP)
+    parser.add_argument(
+        "--footprint-m2",
+        type=float,
+        metavar="AREA",
+        help="what an image covers at ear height, for ears per m²",
+    )
+
+
+def add_commands(commands: Commands) -> None:
+    """Add ``canopy train``, ``segment`` and ``report``."""
+    canopy = group(commands, "canopy", "Field images to soil, leaf and ear masks.")
+    train = command(canopy, "train", _train, out="MODEL")
+    train.add_argument("data", metavar="DATA", help=DATA_HELP)
+    train.add_argument("--preset", choices=["paper", "fast", "accurate"], help="default: fast")
+    train.add_argument("--classes", help="the masks' coding if it is not ours: 0=soil,1=ear,2=leaf,3=leaf")
+    train.add_argument("--camera", help=_CAMERA_HELP)
+    _add_settings(command(canopy, "segment", _segment, out="DIR"))
+    trial = command(canopy, "report", _report, out="DIR")
+    _add_settings(trial)
+    add_trial_options(trial)

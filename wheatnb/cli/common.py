@@ -2,12 +2,16 @@
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wheatnb.locations import shipped
+
 if TYPE_CHECKING:
     from wheatnb.batch.engine import Batch
+    from wheatnb.data.dataset import Dataset
+    from wheatnb.reports.notebooks import Run
 
 Options = argparse.Namespace
 Parser = argparse.ArgumentParser
@@ -79,3 +83,41 @@ def finish(batch: "Batch") -> int:
         f"{warned} with a warning. Results: {batch.path}"
     )
     return int(len(failed) > 0)
+
+
+def announce(runs: Sequence["Run"]) -> int:
+    """Print the page or the error of each notebook run, and return the exit status."""
+    for run in runs:
+        print(run.page) if run.page else print(f"{run.notebook.stem}: {run.error}", file=sys.stderr)
+    return 2 if all(run.refused for run in runs) else int(any(run.error for run in runs))
+
+
+def report(
+    name: str, options: Options, data: "Dataset", process: Callable[[Options], int], settings: Sequence[str]
+) -> int:
+    """Check the sheet, process the images with a progress bar, then run the report notebook on the results."""
+    from wheatnb.reports.linking import link_photos
+    from wheatnb.reports.notebooks import run_notebooks
+    from wheatnb.reports.trial import trial_design
+
+    link = link_photos(data, **given(options, "sheet", "name_pattern", "photos_per_plot", "date_order"))
+    trial_design(link, options.treatment, options.reference)
+    status = process(options)
+    parameters = {"dataset": options.data, "results": options.out} | given(options, *settings, *TRIAL_OPTIONS)
+    notebook = shipped("notebooks") / "reports" / f"{name}.ipynb"
+    return max(status, min(1, announce(run_notebooks([notebook], options.out, parameters))))
+
+
+def describe_model(card: Mapping[str, Any], folder: Path) -> None:
+    """Print what a new model's card says about it."""
+    for note in card.get("notes") or []:
+        print(note)
+    if scores := {
+        name: value for name, value in (card.get("scores") or {}).items() if isinstance(value, float)
+    }:
+        origin = "simulated" if card["simulated"] else "real"
+        print(
+            f"On held-out {origin} images:",
+            ", ".join(f"{name} {value:.3f}" for name, value in scores.items()),
+        )
+    print(f"Saved in {folder}")

@@ -1,21 +1,10 @@
 """``wheatnb demo``, ``init`` and ``run``."""
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from wheatnb.cli.common import Commands, Options, Parser, command
-
-if TYPE_CHECKING:
-    from wheatnb.reports.notebooks import Run
-
-
-def announce(runs: Sequence["Run"]) -> int:
-    """Print the page or the error of each run, and return the exit status."""
-    for run in runs:
-        print(run.page) if run.page else print(f"{run.notebook.stem}: {run.error}", file=sys.stderr)
-    return 2 if all(run.refused for run in runs) else int(any(run.error for run in runs))
+from wheatnb.cli.common import Commands, Options, Parser, announce, command
 
 
 def _demo(options: Options) -> int:

@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: demo test lab bench check-release
+
+demo: $(READY)
+	$(BIN)/wheatnb demo --out demo
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+lab: $(READY)
+	$(BIN)/jupyter lab notebooks/00_start_here.ipynb
+
+bench: $(READY)
+	$(BIN)/pytest -m benchmark -s tests/benchmarks
+
+check-release: $(READY)
+	$(BIN)/pytest -m release -s tests/release
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[accurate,cluster,dev]"
+	touch $@
