@@ -42,3 +42,9 @@ def test_joined_parts_add_up_whichever_way_they_wind():
 def test_iou():
     boxes = [Shape([(x, 0), (x + 4, 4)], kind="box") for x in (0, 2, 10)]
     assert mask_iou(boxes[:1], boxes, (20, 20))[0] == pytest.approx([1, 1 / 3, 0])
+
+
+def test_clipping_keeps_the_part_inside():
+    diamond = Shape([(-4, 5), (0, 1), (4, 5), (0, 9)], grains=2)
+    assert (diamond.clipped((20, 20)).area, diamond.clipped((5, 20)).area) == (16, 8)
+    assert diamond.moved(lambda xy: xy - 9).clipped((20, 20)) is None

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -184,8 +185,19 @@ def _layout(path: Path) -> tuple[Path, Path, Sequence[Path]]:
     inner = [child for child in folder.iterdir() if child.name.lower() == "images"] if path.is_dir() else []
     image_dir = inner[0] if inner and inner[0].is_dir() else folder
     root = image_dir.parent if image_dir.name.lower() == "images" else image_dir
-    files = _walk(image_dir, skip=LABEL_FOLDERS) if path.is_dir() else [path]
-    return root, image_dir, [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
+    files = list(_walk(image_dir, skip=LABEL_FOLDERS)) if path.is_dir() else [path]
+    photos = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
+    names = {fold(name) for photo in photos for name in (photo.stem, photo.name)}
+    return root, image_dir, photos + [file for file in files if _is_only_photo(file, names)]
+
+
+def _is_only_photo(file: Path, names: set[str]) -> bool:
+    """Whether this is a Labelme file that embeds a photo which lies in the folder under none of `names`."""
+    if file.suffix.lower() == ".json" and fold(file.stem) not in names:
+        with suppress(InputError, LookupError, TypeError):
+            document = read_json(file)
+            return bool(document["imageData"]) and fold(document["imagePath"]).split("/")[-1] not in names
+    return False
 
 
 def open_dataset(data: "PathLike | Dataset", classes: Any = None) -> Dataset:

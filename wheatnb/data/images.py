@@ -1,5 +1,6 @@
 """Photos and bands as upright arrays, whatever the format."""
 
+import base64
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ import pillow_heif
 import tifffile
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
-from wheatnb.data.files import PathLike, read_bytes, write_bytes
+from wheatnb.data.files import PathLike, read_bytes, read_json, write_bytes
 from wheatnb.errors import InputError
 
 TIFF_SUFFIXES = {".tif", ".tiff"}
@@ -55,10 +56,17 @@ def _decoding(path: PathLike) -> Iterator[None]:
         ) from error
 
 
+def _source(path: PathLike) -> PathLike | io.BytesIO:
+    """The file itself, or the photo embedded in it if it is a Labelme file."""
+    if Path(path).suffix.lower() == ".json":
+        return io.BytesIO(base64.b64decode(read_json(path)["imageData"]))
+    return path
+
+
 @contextmanager
 def open_picture(path: PathLike) -> Iterator[Image.Image]:
     """Open a file with Pillow, refusing it before decoding if it is too large."""
-    with _decoding(path), Image.open(path) as picture:
+    with _decoding(path), Image.open(_source(path)) as picture:
         _check_size(path, picture.width * picture.height)
         yield picture
 

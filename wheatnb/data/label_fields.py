@@ -96,7 +96,8 @@ def check_size(height: Any, width: Any, shape: Sequence[int]) -> None:
         return
     turned = (int(width), int(height)) == tuple(shape[:2])
     raise InputError(
-        f"the labels were drawn on an image of {width} x {height} pixels, but the photo is {shape[1]} x {shape[0]}. "
+        f"the labels were drawn on an image of {width} x {height} pixels, "
+        f"but the photo is {shape[1]} x {shape[0]}. "
         + (
             "The labelling tool probably ignored the photo's EXIF rotation: remove that tag from the photo."
             if turned

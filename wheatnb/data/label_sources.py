@@ -47,9 +47,7 @@ Found = Iterable[tuple[str | None, str, Source]]
 
 def _owners(dataset: Dataset, suffix: str) -> dict[Path, str]:
     """The photo of each file that has its name and lies beside it or in ``labels/``."""
-    beside = dataset.image_dir.name if dataset.image_dir.parent == dataset.root != dataset.image_dir else ""
-    if dataset.image_dir != dataset.root and beside.lower() != "images":
-        beside = "labels"
+    beside = dataset.image_dir.name if dataset.image_dir.parent == dataset.root else ""
     owners = {}
     for image in dataset.images:
         for path in (dataset.sidecar("labels", image, suffix), dataset.sidecar(beside, image, suffix)):
@@ -63,27 +61,33 @@ def _match(dataset: Dataset, path: Path, names: Sequence[str]) -> dict[str, str]
     folder = path.parent.relative_to(dataset.image_dir) if path.is_relative_to(dataset.image_dir) else Path()
     places = {name: [fold((folder / inner / name).as_posix()) for inner in ("", "images")] for name in names}
     near = {name: folded[place] for name in names for place in places[name] if place in folded}
-    others = (
-        [image for image in dataset.images if image not in set(near.values())] if near else dataset.images
-    )
-    return near | match_images([name for name in names if name not in near], others, str(path))
+    found = match_images([near.get(name, name) for name in names], dataset.images, str(path))
+    return {name: found[near.get(name, name)] for name in names if near.get(name, name) in found}
+
+
+def _match_strays(dataset: Dataset, hints: dict[Path, str]) -> dict[Path, str]:
+    """Match label files that lie elsewhere: by their own name, then by the often stale one inside them."""
+    inner = {path: "/".join(path.relative_to(dataset.root).with_suffix("").parts[1:]) for path in hints}
+    matches: dict[Path, str] = {}
+    for names in (inner, {path: path.stem for path in hints}, hints):
+        left = {path: name for path, name in names.items() if name and path not in matches}
+        found = match_images(left.values(), dataset.images, f"The label files of {dataset.name}")
+        matches |= {path: found[name] for path, name in left.items() if name in found}
+    return matches
 
 
 def _json_sources(dataset: Dataset) -> Found:
-    owners = _owners(dataset, ".json") | {
-        dataset.path(name): name for name in dataset.images if name.endswith(".json")
-    }
+    owners = _owners(dataset, ".json")
+    owners |= {dataset.path(name): name for name in dataset.images if name.lower().endswith(".json")}
+    strays, hints = {}, {}
     for path in (path for name, path in dataset.side_files.items() if name.endswith(".json")):
         document = read_json(path)
         if is_labelme(document):
-            read = partial(parse_labelme, document, path)
+            read = partial(parse_labelme, document | {"imageData": None}, path)
             if path in owners:
                 yield owners[path], path.name, Source(LABELME, path, read)
             else:
-                # The file's own name comes first, because imagePath is often stale.
-                names = [path.stem, str(document.get("imagePath"))]
-                image = next(filter(None, (_match(dataset, path, [name]).get(name) for name in names)), None)
-                yield image, path.name, Source(STRAY_LABELME, path, read)
+                strays[path], hints[path] = Source(STRAY_LABELME, path, read), str(document.get("imagePath"))
         elif is_coco(document):
             images = {
                 name: image for name, image in coco_images(document, path).items() if image["annotations"]
@@ -95,6 +99,8 @@ def _json_sources(dataset: Dataset) -> Found:
                     f"{name} in {path.name}",
                     Source(COCO, path, partial(parse_coco, entry, path)),
                 )
+    photos = _match_strays(dataset, hints)
+    yield from ((photos.get(path), path.name, source) for path, source in strays.items())
 
 
 def _yolo_sources(dataset: Dataset) -> Found:
@@ -107,12 +113,21 @@ def _yolo_sources(dataset: Dataset) -> Found:
         return read_yolo(path, shape, names(path.parent))
 
     owners = _owners(dataset, ".txt")
-    for name, path in dataset.side_files.items():
-        if path in owners:
-            yield owners[path], path.name, Source(YOLO, path, partial(read, path))
-        elif name.endswith(".txt") and "labels" in name.split("/") and path.name not in NAME_FILES:
-            image = _match(dataset, path, [path.stem]).get(path.stem)
-            yield image, path.name, Source(STRAY_YOLO, path, partial(read, path))
+    strays = [
+        path
+        for name, path in dataset.side_files.items()
+        if name.endswith(".txt")
+        and "labels" in name.split("/")
+        and path not in owners
+        and path.name not in NAME_FILES
+    ]
+    photos = owners | _match_strays(dataset, dict.fromkeys(strays, ""))
+    for path in (*owners, *strays):
+        yield (
+            photos.get(path),
+            path.name,
+            Source(YOLO if path in owners else STRAY_YOLO, path, partial(read, path)),
+        )
 
 
 def _point_sources(dataset: Dataset) -> Found:
@@ -123,8 +138,9 @@ def _point_sources(dataset: Dataset) -> Found:
         merged: dict[str, list[Shape]] = defaultdict(list)
         for name, shapes in points.items():
             merged[matches.get(name, name)] += shapes
+        photos = set(matches.values())
         for name, shapes in merged.items():
-            image = name if name in matches.values() else None
+            image = name if name in photos else None
             yield image, f"{name} in {path.name}", Source(POINTS, path, partial(_given, shapes))
 
 
@@ -133,7 +149,7 @@ def _given(shapes: list[Shape], shape: Sequence[int]) -> list[Shape]:
 
 
 def read_points(path: Path) -> dict[str, list[Shape]]:
-    """Read a table with a row per spikelet: ``image, x, y`` in pixels, and optionally ``grains, spike, label``."""
+    """Read a row per spikelet: ``image, x, y`` in pixels, and optionally ``grains, spike, label``."""
     table = read_table(path, required=("image", "x", "y"), numbers=("x", "y"))
     table = table.dropna(subset=["x", "y"], how="all").drop_duplicates()
     if len(table) and table[["x", "y"]].max(axis=None) <= 1:

@@ -70,8 +70,8 @@ def read_labels(data: PathLike | Dataset, *, required: bool = False, everything:
     labels = {image: _fill_spikes(shapes) for image, shapes in labels.items() if shapes}
     if required and not labels:
         raise InputError(
-            f"{dataset.name} has no spikelet labels. Put Labelme or YOLO files, named like the photos, beside "
-            "them or in labels/; or add a COCO file or points.csv (image, x, y)."
+            f"{dataset.name} has no spikelet labels. Put Labelme or YOLO files, named like the photos, "
+            "beside them or in labels/; or add a COCO file or points.csv (image, x, y)."
         )
     return labels
 
@@ -94,12 +94,13 @@ def _read(sources: list[Source], photo: Path) -> list[Shape]:
                 f"{path}: a label at x={x:.0f}, y={y:.0f} lies outside {photo.name}, which is {size[1]} x "
                 f"{size[0]} pixels. Delete it, or use the image that the labels were drawn on."
             )
-        return shapes
+        # A shape pasted exactly onto itself cannot be seen in the labelling tool, and would count twice.
+        return list({_content(one): one for one in shapes}.values())
     return []
 
 
 def _content(one: Shape) -> tuple:
-    return one.label, one.grains, one.xy.round(1).tolist()
+    return one.label, one.grains, one.xy.round(1).tobytes()
 
 
 def _spikelets(labels: Labels, dataset: Dataset) -> Labels:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -71,6 +72,8 @@ def saving_model(
         _write_card(scratch, kind, card, files)
         for file in (*files, CARD):
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            # safetensors makes its files readable by their owner only.
+            shutil.copymode(scratch / CARD, scratch / file)
             (scratch / file).replace(folder / file)
     for file in earlier.keys() - {*files, CARD}:
         if _is_inside(folder, file):

@@ -3,7 +3,7 @@
 Augment the training photos only, after the split: a copy of a test photo in training inflates the score.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 import cv2
@@ -145,19 +145,3 @@ def augment(
         if (part := whole.clipped(image.shape)) and part.area >= settings.min_visible * whole.area:
             kept.append(part)
     return random_look(warped, rng, settings), kept
-
-
-def with_copies(
-    photos: Sequence[tuple[np.ndarray, Sequence[Shape]]],
-    copies: int = 3,
-    seed: int = 0,
-    settings: Augmentation = PAPER,
-) -> Iterator[tuple[int, np.ndarray, list[Shape]]]:
-    """Yield each (image, shapes) and then its augmented copies; the paper's three make 450 photos 1800.
-
-    Each item starts with the position of the photo it came from, which is its group in a split.
-    """
-    for index, (image, shapes) in enumerate(photos):
-        yield index, image, list(shapes)
-        for copy in range(copies):
-            yield index, *augment(image, shapes, np.random.default_rng((seed, index, copy)), settings)
