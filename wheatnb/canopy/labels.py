@@ -26,15 +26,21 @@ def read_paint(dataset: Dataset, image: str, labels: str | None = None) -> np.nd
     return mask
 
 
+def _images_with(dataset: Dataset, folders: list[str]) -> list[str]:
+    return [name for name in dataset.images if any(dataset.sidecar(f, name, *MASK_SUFFIXES) for f in folders)]
+
+
+def prefer_labels(dataset: Dataset, labels: str | None) -> str | None:
+    """Return the folder `labels` if the dataset has labels in it, else None: whatever labels there are."""
+    return labels if labels and _images_with(dataset, [labels]) else None
+
+
 def labelled_images(dataset: Dataset, labels: str | None = None) -> Dataset:
     """Narrow a dataset to the images that have a file of labels; `labels` is as in `read_paint`."""
-    folders = [labels] if labels else ["masks", "brush"]
-    names = [
-        name for name in dataset.images if any(dataset.sidecar(f, name, *MASK_SUFFIXES) for f in folders)
-    ]
+    names = _images_with(dataset, [labels] if labels else ["masks", "brush"])
     if not names:
         raise InputError(
-            f"{dataset.name} has no labels to learn from. Beside images/, add {folders[0]}/ with a PNG of the "
+            f"{dataset.name} has no labels. Beside images/, add {labels or 'masks'}/ with a PNG of the "
             "same name and size for each labelled image: 0 soil, 1 ear, 2 leaf, 255 unlabelled. "
             "A few brush strokes per image are enough."
         )

@@ -31,32 +31,31 @@ def pixel_scores(counts: np.ndarray) -> dict[str, float]:
     return {name: float(top / bottom) if bottom else np.nan for name, (top, bottom) in ratios.items()}
 
 
-def best_ear_labels(regions: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def best_ear_labels(counts: np.ndarray) -> tuple[np.ndarray, float]:
     """Find the labelling of regions with the highest ear F1: the ceiling for any classifier of them.
 
     Parameters
     ----------
-    regions : (H, W) int array
-    truth : (H, W) uint8 array
-        Class codes; unlabelled pixels do not count.
+    counts : (N, 4) array
+        From `class_counts`, of one image or stacked from several. Unlabelled pixels do not count.
 
     Returns
     -------
-    is_ear : (n_regions,) bool array
-    counts : (3,) int array
-        Ear pixels that are found, pixels called ear, and true ear pixels.
+    is_ear : (N,) bool array
+    f1 : float
+        NaN if there is no ear.
     """
-    painted = class_counts(regions, truth)[:, :3]
-    ears, area = painted[:, EAR], painted.sum(axis=1)
+    ears, area = counts[:, EAR], counts[:, :3].sum(axis=1)
+    is_ear = np.zeros(len(ears), bool)
+    if not ears.any():
+        return is_ear, np.nan
     # The best set always consists of the regions richest in ear, so only where to stop is open.
     order = np.argsort(-ears / np.maximum(area, 1), kind="stable")
-    f1 = ears[order].cumsum() / np.maximum(area[order].cumsum() + ears.sum(), 1)
-    is_ear = np.zeros(len(ears), bool)
-    is_ear[order[: f1.argmax() + 1]] = ears.any()
-    return is_ear, np.array([ears[is_ear].sum(), area[is_ear].sum(), ears.sum()])
+    f1 = 2 * ears[order].cumsum() / (area[order].cumsum() + ears.sum())
+    is_ear[order[: f1.argmax() + 1]] = True
+    return is_ear, float(f1.max())
 
 
 def best_ear_f1(regions: np.ndarray, truth: np.ndarray) -> float:
-    """Return the highest ear F1 that these regions allow, or NaN if there is no ear; see `best_ear_labels`."""
-    hits, found, true = best_ear_labels(regions, truth)[1]
-    return float(2 * hits / (found + true)) if true else np.nan
+    """Return the highest ear F1 that (H, W) regions allow against a mask; see `best_ear_labels`."""
+    return best_ear_labels(class_counts(regions, truth))[1]

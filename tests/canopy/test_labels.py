@@ -1,0 +1,71 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wheatnb.canopy.labels import class_counts, label_regions
+from wheatnb.canopy.scores import best_ear_labels, confusion, pixel_scores
+
+
+@pytest.mark.parametrize(
+    ("soil_ear_leaf_unlabelled", "label", "fate"),
+    [
+        ((0, 10, 0, 90), 1, "kept"),
+        ((0, 3, 0, 27), 1, "kept"),
+        ((0, 9, 0, 91), 255, "too little paint"),
+        ((0, 1, 60, 39), 255, "mixed"),
+        ((0, 1, 0, 0), 255, "too small"),
+        ((0, 0, 1, 1), 2, "kept"),
+        ((50, 0, 0, 50), 0, "kept"),
+        ((0, 0, 0, 80), 255, "unlabelled"),
+        ((0, 0, 0, 0), 255, "unlabelled"),
+    ],
+)
+def test_the_papers_rules(soil_ear_leaf_unlabelled, label, fate):
+    labels, fates = label_regions(np.array([soil_ear_leaf_unlabelled]))
+    assert (labels[0], fates[0]) == (label, fate)
+
+
+def test_a_full_mask_labels_a_mixed_region_by_majority():
+    assert label_regions(np.array([[10, 60, 30, 0]]), majority=True)[0].tolist() == [1]
+
+
+def test_pixels_outside_every_region_are_not_counted():
+    regions, paint = np.array([[0, 0, 1, -1]]), np.uint8([[1, 255, 2, 1]])
+    assert class_counts(regions, paint, 3).tolist() == [[0, 1, 0, 1], [0, 0, 1, 0], [0, 0, 0, 0]]
+
+
+def test_pixel_scores_against_counts_by_hand():
+    truth = np.uint8([0, 0, 1, 1, 1, 2, 2, 2, 255, 1])
+    mask = np.uint8([0, 2, 1, 1, 2, 1, 1, 0, 1, 255])
+    expected = {
+        "ear_f1": 4 / 7,
+        "ear_precision": 2 / 4,
+        "ear_recall": 2 / 3,
+        "plant_iou": 5 / 7,
+        "accuracy": 3 / 8,
+    }
+    assert pixel_scores(confusion(truth, mask)) == pytest.approx(expected)
+
+
+def test_without_ears_f1_is_unknown():
+    assert np.isnan(pixel_scores(np.diag([5, 0, 5]))["ear_f1"])
+    assert np.isnan(best_ear_labels(np.array([[3, 0, 4, 0]]))[1])
+
+
+@given(
+    st.lists(st.tuples(*[st.integers(0, 9)] * 4), min_size=1, max_size=6).filter(
+        lambda rows: any(r[1] for r in rows)
+    )
+)
+def test_the_best_labelling_beats_every_other(rows):
+    counts = np.array(rows)
+
+    def f1(chosen):
+        return 2 * counts[chosen, 1].sum() / (counts[chosen, :3].sum() + counts[:, 1].sum())
+
+    is_ear, best = best_ear_labels(counts)
+    assert best == pytest.approx(f1(is_ear))
+    assert best == pytest.approx(max(f1(np.array(c)) for c in product([False, True], repeat=len(rows))))
