@@ -67,7 +67,7 @@ def _recipe(task: Task, data: Dataset) -> dict[str, Any]:
         "simulated": data.simulated,
         "settings": task.settings,
         "dataset_settings": data.settings,
-        "models": {role: dict(model.checksums) for role, model in task.models.items()},
+        "models": {role: model.record() for role, model in task.models.items()},
     }
 
 
@@ -92,7 +92,7 @@ def _table(name: str, columns: tuple[str, ...], data: Dataset, records: dict[str
     ]
     found = pd.DataFrame(rows, dtype=object).dropna(axis=1, how="all")
     table = found.reindex(columns=list(dict.fromkeys([*columns, *found]))).assign(simulated=data.simulated)
-    return table.convert_dtypes(convert_integer=True).round(6)
+    return table.convert_dtypes().round(6)
 
 
 def run_batch(

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from wheatnb.data.dataset import Dataset
-from wheatnb.data.files import folder_checksums
+from wheatnb.data.files import folder_checksums, read_json
 from wheatnb.data.images import encode_image, shrink
 from wheatnb.errors import InputError
 
@@ -42,6 +42,10 @@ class ModelFolder:
     def at(cls, folder: Path) -> "ModelFolder":
         """The model that is in `folder` now."""
         return cls(str(folder.resolve()), tuple(folder_checksums(folder).items()))
+
+    def record(self) -> dict[str, Any]:
+        """The model's card and checksums, by which it can be recognised wherever it lies."""
+        return {"card": read_json(Path(self.path, "model.json")), "checksums": dict(self.checksums)}
 
     def load(self, loader: Callable[[Path], Any]) -> Any:
         """The model, loaded once in each process."""

@@ -8,7 +8,6 @@ from wheatnb.cli.common import (
     add_batch_options,
     add_trial_options,
     command,
-    describe_model,
     finish,
     given,
     group,
@@ -28,7 +27,7 @@ def _train(options: Options) -> None:
     check_model_folder(options.out, KIND)
     model = train(options.data, **given(options, "preset", "classes", "camera"))
     model.save(options.out)
-    describe_model(model.card, options.out)
+    print(model.summary(), f"Saved in {options.out}", sep="\n")
 
 
 def _segment(options: Options) -> int:

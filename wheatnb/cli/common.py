@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -106,18 +106,3 @@ def report(
     parameters = {"dataset": options.data, "results": options.out} | given(options, *settings, *TRIAL_OPTIONS)
     notebook = shipped("notebooks") / "reports" / f"{name}.ipynb"
     return max(status, min(1, announce(run_notebooks([notebook], options.out, parameters))))
-
-
-def describe_model(card: Mapping[str, Any], folder: Path) -> None:
-    """Print what a new model's card says about it."""
-    for note in card.get("notes") or []:
-        print(note)
-    if scores := {
-        name: value for name, value in (card.get("scores") or {}).items() if isinstance(value, float)
-    }:
-        origin = "simulated" if card["simulated"] else "real"
-        print(
-            f"On held-out {origin} images:",
-            ", ".join(f"{name} {value:.3f}" for name, value in scores.items()),
-        )
-    print(f"Saved in {folder}")

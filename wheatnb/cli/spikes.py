@@ -10,7 +10,6 @@ from wheatnb.cli.common import (
     add_batch_options,
     add_trial_options,
     command,
-    describe_model,
     finish,
     given,
     group,
@@ -33,9 +32,9 @@ def _train(options: Options) -> None:
     from wheatnb.spikes.training import train
 
     model = train(
-        options.data, options.out, **given(options, "preset", "epochs", "weights", "device", "seed")
+        options.data, options.out, **given(options, "preset", "epochs", "batch", "weights", "device", "seed")
     )
-    describe_model(model.card, options.out)
+    print(model.summary(), f"Saved in {options.out}", sep="\n")
 
 
 def _train_grains(options: Options) -> None:
@@ -114,6 +113,7 @@ def add_commands(commands: Commands) -> None:
         "--weights", help="a model folder or YOLOv8-seg .pt file to start from (default: shipped)"
     )
     train.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    train.add_argument("--batch", type=positive, help="spikes in each step")
     train.add_argument("--seed", type=int)
 
     grains = command(spikes, "train-grains", _train_grains, out="MODEL")

@@ -1,11 +1,19 @@
 """The sentences of a report, as Markdown: findings and methods."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from wheatnb.plots.style import plain
 from wheatnb.reports.trial import ALL_DATES, Trial
 
 _MOST_FINDINGS = 3
+_CANOPY_PRESETS = {
+    "paper": "a classifier of SLIC superpixels",
+    "fast": "a classifier of a small network's features",
+    "accurate": "a classifier of DINOv2 features",
+}
 CITATIONS = {
     "canopy": "Carlier et al. (2022). Wheat ear segmentation based on a multisensor system and superpixel classification.",
     "spikes": "A novel method for wheat spike phenotyping based on instance segmentation and classification.",
@@ -116,7 +124,7 @@ def _statistics(trial: Trial) -> str:
     )
 
 
-def methods(trial: Trial, pipeline: str, *sources: str) -> str:
+def _methods(trial: Trial, pipeline: str, *sources: str) -> str:
     """A methods section: the sentences of the image `pipeline`, then traits, statistics and citations."""
     record, credit = trial.batch.record, trial.batch.data.settings.get("credit")
     traits = "\n".join(f"- **{trait.label}.** {trait.method}." for trait in trial.traits.values())
@@ -131,3 +139,59 @@ def methods(trial: Trial, pipeline: str, *sources: str) -> str:
             "\n".join(f"- {citation}" for citation in cited),
         ]
     )
+
+
+def _training(card: Mapping[str, Any]) -> str:
+    """What a model's card says about the data it learnt from."""
+    data = card.get("training") or card.get("data") or {}
+    name = data.get("data") or data.get("name")
+    return (
+        "simulated images"
+        if card.get("simulated")
+        else f"real images ({plain(name)})"
+        if name
+        else "real images"
+    )
+
+
+def canopy_methods(trial: Trial) -> str:
+    """The methods of a canopy report."""
+    card = trial.batch.record["models"]["model"]["card"]
+    how = _CANOPY_PRESETS.get(card.get("preset"), "a small convolutional network")
+    pipeline = (
+        f"Each pixel was classed as soil, ear, or leaf and stem (the task of Carlier et al. 2022) by {how}, "
+        f"trained on {_training(card)}."
+    )
+    return _methods(trial, pipeline, "canopy")
+
+
+def spike_methods(trial: Trial) -> str:
+    """The methods of a spike report."""
+    cards = {role: model["card"] for role, model in trial.batch.record["models"].items()}
+    pipeline = (
+        "Each spike was found in its photo and cropped upright. Its spikelets were outlined by "
+        f"{plain(cards['model']['model'])} (Ultralytics), trained on {_training(cards['model'])}."
+    )
+    if any(trait.column == "grains" for trait in trial.traits.values()) and "grain_model" in cards:
+        pipeline += (
+            " Grains were predicted from 52 shape, colour and texture features of each spikelet, by a model "
+            f"trained on {_training(cards['grain_model'])}."
+        )
+    return _methods(trial, pipeline, "spikes", "yolo")
+
+
+def spike_advice(trial: Trial) -> str:
+    """What a spike report lacks, and how to get it."""
+    traits = trial.traits.values()
+    advice = {
+        "**No grains were counted.** Counting needs a model of your own spikes: thresh about 50 of the photographed "
+        "spikes, put their totals in a column `threshed_grains` of `metadata.csv`, and run "
+        "`wheatnb spikes train-grains PHOTOS --view side --out MODEL` (or `frontal`). Then give it as `--grain-model`.": (
+            not any(trait.column == "grains" for trait in traits)
+        ),
+        "**The view is unknown**, so counts are of the spikelets seen. A side view shows both rows and a frontal "
+        "view one; say which with `--view`.": "spikelets_seen" in trial.traits,
+        "**There is no scale**, so lengths are in pixels and left out here. Give `--frame-mm`, `--bar-mm` or "
+        "`--px-per-mm`.": "length_mm" not in trial.traits,
+    }
+    return "\n>\n".join(f"> {sentence}" for sentence, applies in advice.items() if applies)

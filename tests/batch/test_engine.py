@@ -1,0 +1,158 @@
+import errno
+import importlib
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from wheatnb.batch import folder as result_folder
+from wheatnb.batch.engine import run_batch
+from wheatnb.data import open_dataset, write_image
+from wheatnb.data.files import sha256
+from wheatnb.errors import InputError, Stopped
+
+HERE = Path(__file__).parent
+
+
+def paint(path, level):
+    write_image(path, np.full((8, 8, 3), (level, 0, 0), np.uint8))
+
+
+@pytest.fixture
+def photos(tmp_path):
+    for index in range(8):
+        paint(tmp_path / f"photos/{index}.png", 3 * index)
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def run(photos, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(HERE)
+    monkeypatch.setenv("PYTHONPATH", str(HERE))
+    task = importlib.import_module("toy_task").Brightness
+    return lambda out="out", gain=1, **options: run_batch(
+        task({"gain": gain}), open_dataset(photos), tmp_path / out, **options
+    )
+
+
+def wait_until_held(tmp_path):
+    """The id of the process that the gate has stopped at image 5."""
+    for _ in range(6000):
+        if (tmp_path / "held").exists() and (pid := (tmp_path / "held").read_text()):
+            return int(pid)
+        time.sleep(0.02)
+    pytest.fail("No worker reached the gate.")
+
+
+def test_a_bad_image_gets_a_status_and_loses_its_old_result(run, photos):
+    run()
+    (photos / "3.png").write_bytes(b"")
+    batch = run()
+    assert batch.table["status"].eq("ok").sum() == batch.reused == 7
+    assert "3.png is empty" in batch.table["status"][3]
+    assert batch.table["value"].isna().tolist() == [index == 3 for index in range(8)]
+    assert not (batch.out / "masks/3.png").exists()
+
+
+def test_only_what_changed_is_recomputed(run, photos, tmp_path, contents):
+    assert (run().reused, run().reused) == (0, 8)
+    before = (photos / "1.png").stat()
+    paint(photos / "1.png", 30)
+    os.utime(photos / "1.png", ns=(before.st_atime_ns, before.st_mtime_ns))
+    (tmp_path / "out/masks/2.png").write_text("damaged")
+    (photos / "7.png").unlink()
+    batch = run()
+    assert (batch.reused, batch.table["value"][1]) == (5, 10)
+    assert contents(batch.out) == contents(run("clean").out)
+    assert run(gain=2).reused == 0
+
+
+def test_the_run_is_recorded(run, photos):
+    record = run(gain=3).record
+    assert record["settings"] == {"gain": 3}
+    assert record["inputs"]["0.png"] == sha256(photos / "0.png")
+    assert {"wheatnb", "numpy"} <= set(record["versions"])
+
+
+def test_a_killed_run_resumes_and_a_second_run_is_kept_out(run, photos, tmp_path, contents):
+    (tmp_path / "gate").touch()
+    script = (
+        "import sys, toy_task, wheatnb.batch.engine as engine, wheatnb.data as data\n"
+        "engine.run_batch(toy_task.Brightness(), data.open_dataset(sys.argv[1]), sys.argv[2])"
+    )
+    with subprocess.Popen([sys.executable, "-c", script, photos, tmp_path / "out"]) as first:
+        try:
+            wait_until_held(tmp_path)
+            with pytest.raises(InputError, match="Another run is writing"):
+                run()
+        finally:
+            first.kill()
+    (tmp_path / "gate").unlink()
+    (tmp_path / "out/masks/.partial-0.png").touch()
+    assert run().reused == 5
+    assert contents(tmp_path / "out") == contents(run("clean").out)
+
+
+def test_a_full_disk_stops_the_run_and_it_resumes(run, tmp_path, monkeypatch, contents):
+    run(gain=2)
+    write = result_folder.write_bytes
+
+    def until_full(path, content):
+        if path.name == "4.png":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(path, content)
+
+    with monkeypatch.context() as patch, pytest.raises(Stopped, match="No space left"):
+        patch.setattr(result_folder, "write_bytes", until_full)
+        run()
+    assert not (tmp_path / "out/toy.csv").exists()
+    assert run().reused == 4
+    assert contents(tmp_path / "out") == contents(run("clean").out)
+
+
+def test_an_image_that_crashes_its_worker_fails_alone(run, photos):
+    expected = run("clean").table
+    paint(photos / "crash.png", 0)
+    table = run(jobs=2).table
+    assert "crashed its worker" in table["status"].iloc[-1]
+    assert table["value"][:8].tolist() == expected["value"].tolist()
+
+
+def test_a_cluster_survives_a_killed_worker(run, tmp_path, contents):
+    distributed = pytest.importorskip("distributed")
+    expected = contents(run("clean").out)
+    (tmp_path / "gate").touch()
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "local_directory": tmp_path / "dask",
+        "silence_logs": 50,
+    }
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        ThreadPoolExecutor() as thread,
+    ):
+        batch = thread.submit(run, scheduler=cluster.scheduler_address)
+        try:
+            worker = wait_until_held(tmp_path)
+            assert worker != os.getpid()
+            psutil.Process(worker).kill()
+        finally:
+            (tmp_path / "gate").unlink()
+        assert contents(batch.result(120).out) == expected
+
+
+def test_results_never_mix_with_inputs(run, photos, tmp_path):
+    assert run("photos/results").reused == 0
+    assert run("photos/results").reused == len(open_dataset(photos)) == 8
+    paint(photos / "more/0.png", 0)
+    paint(tmp_path / "labelled/masks/0.png", 0)
+    for out in ("photos", "photos/more", "photos/masks", "labelled"):
+        with pytest.raises(InputError, match="Choose a"):
+            run(out)
