@@ -1,6 +1,6 @@
 """The build of a wheat spike in three dimensions.
 
-Spikelets alternate in two rows on the rachis. Each is a fan of two glumes and up to five florets, and a floret
+Spikelets alternate in two rows on the rachis. Each is a fan of two glumes and four florets, and a floret
 that holds a grain is plumper than an empty one. Every organ is a tube: a centre line with elliptical rings.
 Lengths are millimetres; y runs up the rachis, the rows lie at -x and +x, and the fans open along z.
 """
@@ -49,8 +49,8 @@ _SWELLING = {"efs": 0.95, "lfs": 1.05, "ms": 0.98}
 class Spike:
     """A spike's surface: ``vertices`` (tubes, RINGS, SIDES + 1, 3), and each tube's ``organ`` and ``owner``.
 
-    ``owner`` is the spikelet's rank from the base, or -1 for the stem. ``grains`` and ``row`` (-1, +1, or 0 for the
-    terminal spikelet) have one value per spikelet. ``length`` is in mm, without awns.
+    ``owner`` is the spikelet's rank from the base, or -1 for the stem. ``grains`` and ``row`` (-1, +1, or 0
+    for the terminal spikelet) have one value per spikelet. ``length`` is in mm, without awns.
     """
 
     vertices: np.ndarray
@@ -164,8 +164,8 @@ def grow_spike(form: Form, rng: np.random.Generator, stem: float = 60.0) -> Spik
     )
 
 
-# One line per bract of a spikelet: side and share of the fan, rise along the midline (mm), length (mm), radius (mm),
-# and the number of grains at which it fills (0 for a glume).
+# One line per bract of a spikelet: side and share of the fan, rise along the midline (mm), length (mm),
+# radius (mm), and the number of grains at which it fills (0 for a glume).
 _BRACTS = np.array(
     [
         (-1.00, 0.0, 9.2, 2.1, 0),
@@ -264,7 +264,7 @@ def _unit(vectors: Any) -> np.ndarray:
 def pose_spike(spike: Spike, roll: float, bend: float = 0.0, turn: float = 0.0) -> Spike:
     """Lay a spike on the board: x right, y down, z towards the camera, its base at the origin.
 
-    Angles are degrees. ``roll`` about the rachis is 0 for the side view and 90 for the frontal view of row +1.
+    Angles are degrees. ``roll`` about the rachis is 0 for the side view and 90 for facing row +1.
     ``bend`` is how far the tip curves from the base, and ``turn`` is clockwise from upright.
     """
     x, y, z = np.moveaxis(spike.vertices, -1, 0)

@@ -32,10 +32,10 @@ class SpikePhoto:
     ----------
     image : (H, W, 3) uint8
     shapes : list of Shape
-        One outline per spikelet that the view counts, from base to tip, with ``grains`` and ``spike`` (from 1).
+        The spikelets that the view counts, from base to tip, with ``grains`` and ``spike`` (from 1).
     spikes : list of dict
-        Per spike: ``spikelets`` and ``grains`` in view, ``threshed_grains`` and ``total_spikelets`` of both rows,
-        ``sterile_basal`` in view, and ``length_mm`` without awns.
+        Per spike: ``spikelets`` and ``grains`` in view, ``threshed_grains`` and ``total_spikelets`` of
+        both rows, ``sterile_basal`` in view, and ``length_mm`` without awns.
     corners : (4, 2) float or None
         The inner corners of the 150 mm frame, clockwise from the top left; None where there is no frame.
     homography : (3, 3) float
@@ -74,7 +74,7 @@ def spike_photo(
     view : {"frontal", "side"}
         The frontal view shows, and labels, one row of spikelets; the side view both.
     background : {"board", "black", "blue", "grey", "white"}
-        ``board`` is black with a white frame, and ``white`` is paper with a thin dark one. The rest have no frame.
+        ``board`` is black with a white frame, ``white`` is paper with a dark one, and the rest have none.
     size : int
         Side of the square photo in pixels.
     tilt : float
@@ -137,7 +137,7 @@ def spike_photo(
 
 
 def spike_close_up(seed: int, height: int = 512) -> tuple[np.ndarray, list[Shape]]:
-    """Simulate an upright spike that fills a narrow photo, with form, light, background and camera all random.
+    """Simulate an upright spike that fills a narrow photo, with random form, light and background.
 
     This is what the shipped spikelet model learns from. Two in three are side views.
 

@@ -213,7 +213,7 @@ def _shade(
     change = (look.pale - start) * np.where(spike.organ >= STEM, 0.3, 1)[:, None]
     colour = start.astype(np.float32)[k] + change.astype(np.float32)[k] * bleach[:, None]
     shade *= 1 + look.mottle * (0.6 * speckle + noise(2.5)) + 0.4 * look.veins * veins
-    # Light that reaches a shaded spot has bounced between bracts, so shade is more saturated as well as darker.
+    # Light that reaches a shaded spot has bounced between bracts, so shade is also more saturated.
     tint = np.float32(1 + rng.uniform(0.5, 2) * (max(look.body) - np.array(look.body)))
     colour *= np.clip(shade, 0.02, None)[:, None] ** tint
     colour += (look.gloss * facing**16 * shade)[:, None]

@@ -26,7 +26,7 @@ def spike_data(
     background: str = "board",
     size: int = 1200,
 ) -> Path | str:
-    """Return a cached folder from `write_spikes` when ``dataset`` is "simulated", and otherwise ``dataset``."""
+    """Return a cached folder from `write_spikes` when ``dataset`` is "simulated", else ``dataset``."""
     if dataset != "simulated":
         return dataset
     return cached_folder(write_spikes, n_images, seed, view=view, background=background, size=size)
@@ -43,9 +43,9 @@ def write_spikes(
 ) -> Path:
     """Write a simulated trial with one spike per photo: ``images/``, ``labels/`` and ``metadata.csv``.
 
-    Every nine photos cover the three varieties and three stages, and each variety has four plots. The labels are
-    Labelme polygons with grains per spikelet. The metadata holds plot, variety, stage, view and the truth listed
-    in `SpikePhoto`.
+    Every nine photos cover the three varieties and three stages, and each variety has four plots. The labels
+    are Labelme polygons with grains per spikelet. The metadata holds plot, variety, stage, view, the plot's
+    block, row and column, and the truth listed in `SpikePhoto`.
 
     Parameters
     ----------
@@ -79,7 +79,8 @@ def write_spikes(
         )
         path = _write_photo(folder, f"spike_{index:03}", photo.image, photo.shapes)
         facts = {"plot": f"{variety}-{plot + 1}", "variety": variety, "stage": stage, "view": seen}
-        rows.append({"image": path.name, **facts, "background": behind, **photo.spikes[0]})
+        place = {"block": plot + 1, "row": plot + 1, "column": (kind + plot) % len(VARIETIES) + 1}
+        rows.append({"image": path.name, **facts, **place, "background": behind, **photo.spikes[0]})
     write_table(folder / "metadata.csv", pd.DataFrame(rows))
     frame = f"frame_mm: {FRAME_MM:g}\n" if background in FRAMED else ""
     (folder / "dataset.yaml").write_text(f"simulated: true\n{frame}", encoding="utf-8")

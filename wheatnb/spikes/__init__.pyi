@@ -1,6 +1,9 @@
 from .board import Frame as Frame
 from .board import find_frame as find_frame
 from .board import rectify as rectify
+from .crop import find_spikes as find_spikes
+from .crop import hsv_rectangle as hsv_rectangle
+from .crop import split_spikes as split_spikes
 from .features import FEATURE_NAMES as FEATURE_NAMES
 from .features import spikelet_features as spikelet_features
 from .grain_data import collect_spikes as collect_spikes
@@ -12,3 +15,8 @@ from .measurement import measure as measure
 from .measurement import measure_shapes as measure_shapes
 from .printable import write_board as write_board
 from .scale import Scale as Scale
+from .segmenter import SpikeletModel as SpikeletModel
+from .segmenter import load_model as load_model
+from .training import train as train
+from .training import trained_model as trained_model
+from .upright import Crop as Crop

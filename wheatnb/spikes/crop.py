@@ -84,15 +84,12 @@ def split_spikes(image: np.ndarray, shapes: Sequence[Shape]) -> list[list[Shape]
 def sort_into_spikes(crops: Sequence[Crop], shapes: Sequence[Shape]) -> list[list[Shape]]:
     """`split_spikes` for spikes that are already found; a spike outside them all is taken to be upright.
 
-    Labels keep their own spike numbers, and one without a number joins its nearest neighbour. The group
-    numbers of a labelling tool may mean anything, so if they could not be spikes, the crops decide.
+    Labels keep their own spike numbers. The group numbers of a labelling tool may mean anything, so where
+    they are missing or could not be spikes, the crops decide.
     """
     centres = np.array([shape.centre for shape in shapes]).reshape(-1, 2)
-    numbered = np.flatnonzero([shape.spike is not None for shape in shapes])
-    numbers = np.array([shapes[i].spike for i in numbered])
-    if len(numbers) and np.median(np.unique(numbers, return_counts=True)[1]) >= FEWEST_SPIKELETS:
-        keys = numbers[np.linalg.norm(centres[:, None] - centres[numbered], axis=-1).argmin(axis=1)]
-    else:
+    keys = np.array([shape.spike for shape in shapes], float)
+    if np.isnan(keys).any() or np.median(np.unique(keys, return_counts=True)[1]) < FEWEST_SPIKELETS:
         # Distance from each crop's middle in units of its sides; the last choice is "none of them".
         away = [np.abs(crop.to_crop(centres, (1, 1)) - 0.5).max(axis=1) for crop in crops]
         keys = np.argmin([*away, np.full(len(centres), 1.0)], axis=0)

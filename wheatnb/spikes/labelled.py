@@ -42,8 +42,8 @@ def outline_points(
 ) -> list[Shape]:
     """Replace each point of one spike by an outline.
 
-    The points say how many spikelets there are and where. A point takes the guide's outline that lies on it, or
-    else an ellipse as large as the points' spacing and the guide's other outlines suggest.
+    The points say how many spikelets there are and where. A point takes the guide's outline that lies on it,
+    or else an ellipse as large as the points' spacing and the guide's other outlines suggest.
     """
     centres = np.array([shape.centre for shape in spike])
     crop = crop_around(centres, up)

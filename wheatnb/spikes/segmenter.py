@@ -1,5 +1,6 @@
 """A trained spikelet model: find each spike, stand it upright, outline its spikelets, and map them back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from wheatnb.errors import InputError
 from wheatnb.learn.store import load_card, model_file
 from wheatnb.spikes.crop import FEWEST_SPIKELETS, find_spikes
 from wheatnb.spikes.detections import LOOKS, Candidates, Predictor, chains, look_at, merge
+from wheatnb.spikes.doubts import spike_doubts
 from wheatnb.spikes.settings import SHIPPED
 from wheatnb.spikes.upright import Crop, Size, crop_around
 
@@ -104,16 +106,24 @@ class SpikeletModel:
             crop = crop.scaled(1.1, 1.25)
             shapes = self._glance(image, crop)
         # More room at the base, where a first glance often misses the small sterile spikelets.
-        return look_at(self._network, image, crop.raised(-0.03).scaled(1, 1.06), self.size)
+        return self.look(image, crop.raised(-0.03).scaled(1, 1.06))
+
+    def look(self, image: np.ndarray, crop: Crop, looks: Sequence[tuple[float, float]] = LOOKS) -> Candidates:
+        """The network's guesses in exactly this crop, once for each stretch in ``looks``."""
+        return look_at(self._network, image, crop, self.size, looks)
 
     def select(self, found: Candidates, confidence: float | None = None) -> list[Shape]:
-        """The spikelets among ``found`` under the card's thresholds, less any that lie apart from the spike."""
+        """The spikelets among ``found`` under the card's thresholds, less any apart from the spike."""
         thresholds = self.card["thresholds"]
         confidence = thresholds["confidence"] if confidence is None else confidence
         return next(iter(chains(merge(found, self.classes, confidence, thresholds["overlap"]))), [])
 
     def _glance(self, image: np.ndarray, crop: Crop) -> list[Shape]:
-        return self.select(look_at(self._network, image, crop, self.size, LOOKS[:1]), _FRAMING_CONFIDENCE)
+        return self.select(self.look(image, crop, LOOKS[:1]), _FRAMING_CONFIDENCE)
+
+    def doubts(self, image: np.ndarray, spikelets: Sequence[Shape]) -> list[str]:
+        """Reasons to check one spike of `predict` by eye; none if it looks sound."""
+        return spike_doubts(image, spikelets, self.card["thresholds"]["confidence"])
 
     def summary(self) -> str:
         """What the model learnt from and how it scored, in a few lines."""

@@ -34,7 +34,7 @@ class Settings:
     box, cls, dfl : float
         Weights of the losses. The mask loss shares ``box``.
     augment : {"random", "paper", "none"}
-        A new framing, colour and blur at every pass; the paper's three fixed copies of each spike; or neither.
+        New framing, colour and blur at every pass; the paper's three fixed copies of each spike; or neither.
     val : float
         Share of the plots (or photos) held out to choose the thresholds.
     device : str or None

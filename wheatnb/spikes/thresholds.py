@@ -18,10 +18,11 @@ OVERLAPS = (0.5, 0.35, 0.65)
 
 
 def count_matches(truth: Sequence[Shape], found: Sequence[Shape]) -> int:
-    """How many labelled spikelets have a prediction of their own, centred within 0.7 of their typical size."""
-    if not truth:
+    """How many labelled spikelets have their own prediction, centred within 0.7 of their typical size."""
+    if not (truth and found):
         return 0
-    reach = 0.7 * np.sqrt(np.median([shape.area for shape in truth]))
+    area = np.median([shape.area for shape in truth]) or np.median([shape.area for shape in found])
+    reach = 0.7 * np.sqrt(area)
     return len(match_centres(np.array([shape.centre for shape in truth]), found, reach))
 
 
@@ -47,8 +48,8 @@ def threshold_table(model: SpikeletModel, examples: Sequence[Example]) -> pd.Dat
 def best_thresholds(table: pd.DataFrame, n_spikes: int) -> pd.Series:
     """The row of `threshold_table` in the middle of the best plateau.
 
-    A few spikes give a ragged curve whose lowest point is luck, so the curve is smoothed, and leaving the `USUAL`
-    values has a price that falls as the spikes become more.
+    A few spikes give a ragged curve whose lowest point is luck, so the curve is smoothed, and leaving the
+    `USUAL` values has a price that falls as the spikes become more.
     """
     cost = (table["mae"] + 10 * (1 - table["f1"])).groupby(table["overlap"])
     smooth = cost.transform(lambda curve: gaussian_filter1d(curve.to_numpy(), 2, mode="nearest"))

@@ -119,7 +119,7 @@ def train(
 def trained_model(
     data: str | Path | Dataset, preset: str = "default", *, labels: Labels | None = None, **settings: Any
 ) -> SpikeletModel:
-    """`train` through the stage cache: it runs again only when photos, labels, settings or code have changed."""
+    """`train` through the stage cache: it runs again only when photos, labels, settings or code change."""
     start = starting_weights(make_settings(preset, **settings).weights)
     return load_model(cached_folder(_train_into, open_dataset(data), preset, labels, settings, start))
 
@@ -176,7 +176,8 @@ def _cut_examples(
     examples = {image: spikes for image, spikes in examples.items() if spikes}
     if not examples:
         raise InputError(
-            f"No spike in {dataset.name} has {FEWEST_SPIKELETS} labels. Label each spikelet, not the whole spike."
+            f"No spike in {dataset.name} has {FEWEST_SPIKELETS} labels. "
+            "Label each spikelet, not the whole spike."
         )
     notes = []
     if len(labels) < len(dataset):
@@ -203,7 +204,7 @@ def _split(dataset: Dataset, images: list[str], settings: Settings) -> tuple[lis
 
 
 def _paper_copies(examples: Sequence[Example], settings: Settings) -> list[Example]:
-    """Three augmented copies of each spike, made after the split so that none of a held-out spike is learnt."""
+    """Three augmented copies of each spike, made after the split so that no held-out spike is learnt."""
     rng = np.random.default_rng(settings.seed)
     copies = (augment(example.image, example.shapes, rng) for example in examples for _ in range(3))
     return [
@@ -215,7 +216,7 @@ def _paper_copies(examples: Sequence[Example], settings: Settings) -> list[Examp
 
 def _tune(model: SpikeletModel, held_out: Sequence[Example]) -> dict[str, Any]:
     if not held_out:
-        note = f"No photos were held out (that takes {_FEWEST_GROUPS} plots or photos), so the model has no scores."
+        note = f"Nothing was held out (that takes {_FEWEST_GROUPS} plots or photos), so there are no scores."
         return {"notes": [*model.card["notes"], note]}
     table = threshold_table(model, held_out)
     best = best_thresholds(table, len(held_out))

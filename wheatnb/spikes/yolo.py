@@ -1,7 +1,7 @@
 """The one place that touches Ultralytics and torch. Import it only when a network is needed.
 
-The network, its losses and its weight averaging are Ultralytics'. The loop around them is ours, because the stock
-trainer pads a narrow spike to a square, has no bfloat16 on a CPU, and keeps its checkpoints as pickles.
+The network, its losses and its weight averaging are Ultralytics'. The loop around them is ours, because the
+stock trainer pads a narrow spike to a square, has no bfloat16 on a CPU, and keeps its checkpoints as pickles.
 """
 
 import json
@@ -20,7 +20,7 @@ from wheatnb.errors import InputError
 from wheatnb.locations import cache_home
 from wheatnb.spikes.settings import MODELS, Settings
 
-# Ultralytics reads these once, on import. Unset, it reports usage, installs packages and writes to the home folder.
+# Ultralytics reads these on import. Without them it reports usage, installs packages and writes to ~/.config.
 _CONFIG = cache_home() / "ultralytics"
 _CONFIG.mkdir(parents=True, exist_ok=True)
 os.environ.update(

@@ -1,0 +1,53 @@
+"""Figures of training a spikelet model."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from wheatnb.plots.palette import PALETTE
+from wheatnb.spikes.segmenter import SpikeletModel
+
+_LOSSES = {"box_loss": "Box", "seg_loss": "Mask", "cls_loss": "Class", "dfl_loss": "Distribution focal"}
+
+
+def plot_losses(history: pd.DataFrame, *, axes: Any = None) -> np.ndarray:
+    """Draw the four losses of `SpikeletModel.history` by epoch; returns the four axes."""
+    axes = plt.subplots(1, 4, figsize=(11, 2.8))[1] if axes is None else axes
+    for ax, (loss, name) in zip(np.ravel(axes), _LOSSES.items(), strict=True):
+        for split, label in (("train", "training"), ("val", "held out")):
+            if (column := f"{split}/{loss}") in history:
+                ax.plot(history[column].dropna(), marker=".", markersize=4, label=label)
+        ax.set(title=f"{name} loss", xlabel="Epoch")
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    np.ravel(axes)[0].legend()
+    return np.ravel(axes)
+
+
+def plot_threshold(model: SpikeletModel, *, ax: Axes | None = None) -> Axes:
+    """Draw the count error on the held-out spikes against the confidence threshold, and the one chosen."""
+    ax = ax or plt.subplots(figsize=(5.5, 3.2))[1]
+    curve = model.card["threshold_curve"]
+    ax.axhline(0, color="0.8", linewidth=1)
+    ax.plot(curve["confidence"], curve["mae"], label="mean absolute error")
+    ax.plot(curve["confidence"], curve["bias"], label="bias")
+    ax.axvline(model.card["thresholds"]["confidence"], color=PALETTE[2], linestyle="--", label="chosen")
+    ax.set(xlabel="Confidence threshold", ylabel="Spikelets per spike", ylim=(-4, 4))
+    ax.legend(loc="lower left")
+    return ax
+
+
+def plot_intervals(scores: pd.DataFrame, label: str, *, ax: Axes | None = None) -> Axes:
+    """Draw a ``value`` between its ``low`` and ``high`` for each row: a curve if the index is numeric."""
+    ax = ax or plt.subplots(figsize=(5.5, 3.2))[1]
+    reach = (scores[["low", "high"]].T - scores["value"]).abs()
+    if pd.api.types.is_numeric_dtype(scores.index):
+        ax.errorbar(scores.index, scores["value"], yerr=reach, fmt="o-", capsize=3)
+        ax.set(xlabel=scores.index.name, ylabel=label, xticks=scores.index)
+    else:
+        ax.errorbar(scores["value"], scores.index, xerr=reach, fmt="o", capsize=3)
+        ax.set(xlabel=label, ylim=(len(scores) - 0.5, -0.5))
+    return ax
