@@ -143,15 +143,9 @@ def _methods(trial: Trial, pipeline: str, *sources: str) -> str:
 
 def _training(card: Mapping[str, Any]) -> str:
     """What a model's card says about the data it learnt from."""
-    data = card.get("training") or card.get("data") or {}
-    name = data.get("data") or data.get("name")
-    return (
-        "simulated images"
-        if card.get("simulated")
-        else f"real images ({plain(name)})"
-        if name
-        else "real images"
-    )
+    if card["simulated"]:
+        return "simulated images"
+    return f"real images ({plain(card['training']['data'])})"
 
 
 def canopy_methods(trial: Trial) -> str:
