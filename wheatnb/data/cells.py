@@ -1,6 +1,7 @@
 """Numbers and dates as people type them. An ambiguous spelling is refused, never guessed."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
@@ -22,7 +23,7 @@ def _refuse(column: pd.Series, value: str, problem: str) -> InputError:
 
 def _texts(column: pd.Series) -> dict[object, str]:
     """The distinct cells that hold something, as tidy text."""
-    texts = {value: str(value).strip() for value in column.dropna().unique()}
+    texts = {value: unicodedata.normalize("NFKC", str(value)).strip() for value in column.dropna().unique()}
     return {value: text for value, text in texts.items() if text.lower() not in _MISSING}
 
 
