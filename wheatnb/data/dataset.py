@@ -14,7 +14,7 @@ import pandas as pd
 from wheatnb.data.files import PathLike, is_hidden, read_json, read_yaml
 from wheatnb.data.images import IMAGE_SUFFIXES, image_shape, read_image
 from wheatnb.data.manifest import load_manifest
-from wheatnb.data.masks import MASK_SUFFIXES, parse_classes, read_mask
+from wheatnb.data.masks import CLASS_NAMES, MASK_SUFFIXES, parse_classes, read_mask
 from wheatnb.data.metadata import read_metadata
 from wheatnb.data.names import fold, output_stems, plot_key, without_suffix
 from wheatnb.data.tables import TABLE_SUFFIXES
@@ -123,11 +123,12 @@ class Dataset:
         return next((self.side_files[name] for name in names if name in self.side_files), None)
 
     def mask(self, image: str, folder: str = "masks") -> np.ndarray | None:
-        """The mask of one image in our codes, or None if it has none."""
+        """The mask of one image in our codes, or None if it has none. ``brush/`` is always in our codes."""
+        classes = CLASS_NAMES if folder == "brush" else self.classes
         path = self.sidecar(folder, image, *MASK_SUFFIXES)
         if path is None and (shared := self.sidecar(folder, without_suffix(image), *MASK_SUFFIXES)):
             raise InputError(f"The mask {shared.name} fits several images. Name it {Path(image).name}.png.")
-        return None if path is None else read_mask(path, image_shape(self.path(image)), self.classes)
+        return None if path is None else read_mask(path, image_shape(self.path(image)), classes)
 
     def groups(self, images: Iterable[str] | None = None) -> np.ndarray:
         """What must stay on one side of a split, for each image: its plot where known, else itself."""

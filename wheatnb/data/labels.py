@@ -76,6 +76,14 @@ def read_labels(data: PathLike | Dataset, *, required: bool = False, everything:
     return labels
 
 
+def sort_out_spikelets(shapes: list[Shape], dataset: Dataset) -> tuple[list[Shape], set[str]]:
+    """The spikelets among one photo's shapes as `read_labels` gives them, and the names of the other shapes."""
+    (spikelets,) = _spikelets({"": shapes}, dataset).values()
+    names = {one.label.casefold() for one in spikelets}
+    (resolved,) = _read_numbers({"": spikelets}, dataset.settings.get("grains_in_names")).values()
+    return _fill_spikes(resolved), {one.label for one in shapes if one.label.casefold() not in names}
+
+
 def _read(sources: list[Source], photo: Path) -> list[Shape]:
     size = image_shape(photo)
     for rank in sorted({source.rank for source in sources}):

@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from numbers import Real
 from string import ascii_lowercase
 from typing import Any
 
@@ -15,6 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wheatnb.data.dataset import Dataset
+from wheatnb.kernel import fail_on_callback_errors
 from wheatnb.plots.palette import CLASS_COLOURS, PALETTE
 
 __all__ = [
@@ -23,6 +25,7 @@ __all__ = [
     "letter",
     "origin",
     "plain",
+    "record_scores",
     "say",
     "show",
     "show_table",
@@ -31,10 +34,12 @@ __all__ = [
 ]
 
 _NO_MATHS = "tex2jax_ignore mathjax_ignore"
+_MOST_SCORES = 200
 
 
 def use_style() -> None:
-    """Set matplotlib's defaults for a notebook."""
+    """Set matplotlib's defaults for a notebook, and make an error in a widget fail an unattended run."""
+    fail_on_callback_errors()
     plt.rcParams.update(
         {
             "axes.prop_cycle": cycler(color=PALETTE),
@@ -108,4 +113,26 @@ def show_table(frame: pd.DataFrame | pd.Series, data: Dataset, caption: str = ""
     """Show `table_html` in a notebook."""
     table, indexed = _shown(frame)
     text = f"{caption} ({origin(data)})\n{table.to_string(index=indexed)}"
-    display({"text/html": table_html(frame, data, caption), "text/plain": text}, raw=True)
+    numbers = _numbers(frame) if table.size <= _MOST_SCORES else []
+    facts = {"wheatnb": {"table": numbers, "origin": origin(data)}}
+    display({"text/html": table_html(frame, data, caption), "text/plain": text}, raw=True, metadata=facts)
+
+
+def _numbers(frame: pd.DataFrame | pd.Series) -> list[tuple[str, float | None]]:
+    """The numeric cells of a table, each named by its row and, where there are several, its column."""
+    table = pd.DataFrame(frame)
+    cells = []
+    for row, values in zip(table.index, table.to_numpy(dtype=object), strict=True):
+        for column, value in zip(table.columns, values, strict=True):
+            parts = (row, column) if table.shape[1] > 1 else (row,)
+            name = " / ".join(str(word) for part in parts for word in np.ravel(np.array(part, object)))
+            if isinstance(value, Real):
+                cells.append((name, float(value) if np.isfinite(float(value)) else None))
+    return cells
+
+
+def record_scores(scores: Mapping[str, Any] | pd.Series | pd.DataFrame, data: Dataset) -> None:
+    """Store named numbers in the cell's output, unseen, for ``wheatnb sweep`` to tabulate."""
+    frame = scores if isinstance(scores, pd.DataFrame) else pd.Series(scores, dtype=object)
+    facts = {"wheatnb": {"scores": _numbers(frame), "origin": origin(data)}}
+    display({"text/html": "", "text/plain": ""}, raw=True, metadata=facts)

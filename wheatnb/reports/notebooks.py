@@ -60,7 +60,7 @@ def _execute(source: Path, copy: Path, parameters: dict[str, Any], progress: boo
             kernel_name="python3",
             request_save_on_cell_execute=False,
             progress_bar=progress and {"desc": copy.stem, "leave": False},
-            extra_arguments=["--log-level=ERROR"],
+            extra_arguments=["--log-level=ERROR", "--ext=wheatnb.kernel"],
         )
     except papermill.PapermillExecutionError as error:
         refused = error.ename == InputError.__name__

@@ -17,17 +17,24 @@ class Typed(str):
     """A value as typed on a command line; the parameter's default decides whether it is text."""
 
 
+def literals(source: str) -> dict[str, Any]:
+    """The values that a cell assigns; SyntaxError or ValueError if one is not a literal."""
+    values = {}
+    for line in ast.parse(source).body:
+        if isinstance(line, ast.Assign | ast.AnnAssign) and line.value:
+            target = line.targets[0] if isinstance(line, ast.Assign) else line.target
+            values[ast.unparse(target)] = ast.literal_eval(line.value)
+    return values
+
+
 def declared(notebook: Path) -> dict[str, Any]:
     """The parameters of a notebook with their defaults, from the cell tagged ``parameters``."""
-    defaults = {}
+    defaults: dict[str, Any] = {}
     for cell in read_json(notebook).get("cells", []):
         if "parameters" not in cell.get("metadata", {}).get("tags", []):
             continue
         try:
-            for line in ast.parse("".join(cell["source"])).body:
-                if isinstance(line, ast.Assign | ast.AnnAssign) and line.value:
-                    target = line.targets[0] if isinstance(line, ast.Assign) else line.target
-                    defaults[ast.unparse(target)] = ast.literal_eval(line.value)
+            defaults |= literals("".join(cell["source"]))
         except (SyntaxError, ValueError) as error:
             raise InputError(
                 f"The parameters cell of {notebook.name} may hold only 'name = literal' lines: a derived "
