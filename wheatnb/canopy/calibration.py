@@ -100,7 +100,9 @@ def _by_panel(
         return {nm: factors[nm] * light[nm] for nm in raw}, []
     first, second = (pd.to_datetime(one.facts.get("time", pd.NaT), utc=True) for one in (capture, shot))
     minutes = abs((first - second).total_seconds()) / 60
-    return factors, [f"the panel is {minutes:.0f} minutes away and light may have changed"] * (minutes > 30)
+    return factors, [f"The panel is {minutes:.0f} minutes away, and the light may have changed."] * (
+        minutes > 30
+    )
 
 
 def _factors(capture: Capture, raw: Mapping[int, RawBand]) -> tuple[dict[int, float], str, list[str]]:
@@ -113,7 +115,7 @@ def _factors(capture: Capture, raw: Mapping[int, RawBand]) -> tuple[dict[int, fl
     if len(factors) < len(raw):
         raise _UncalibratedError("there is no panel of that day in panels/, nor a calibrated light reading")
     tilt = max(band.tilt for band in raw.values())
-    return factors, "light sensor", [f"the light sensor was tilted by {tilt:.0f}°"] * (tilt > 10)
+    return factors, "light sensor", [f"The light sensor was tilted by {tilt:.0f}°."] * (tilt > 10)
 
 
 def calibrate(capture: Capture, raw: Mapping[int, RawBand] | None = None) -> Calibration:
@@ -127,7 +129,7 @@ def calibrate(capture: Capture, raw: Mapping[int, RawBand] | None = None) -> Cal
         return Calibration({}, None, [])
     shares = {nm: band.saturated().mean() for nm, band in raw.items()}
     warnings = [
-        f"{share:.0%} of the {nm} nm band is saturated" for nm, share in shares.items() if share > 0.02
+        f"{share:.0%} of the {nm} nm band is saturated." for nm, share in shares.items() if share > 0.02
     ]
     full = capture.camera.reflectance_scale
     values = {nm: band.counts.astype(np.float32) if full else band.radiance() for nm, band in raw.items()}
@@ -141,5 +143,5 @@ def calibrate(capture: Capture, raw: Mapping[int, RawBand] | None = None) -> Cal
     except _UncalibratedError as reason:
         brightest = max(float(np.nanquantile(band[::4, ::4], 0.99)) for band in values.values()) or 1
         relative = {nm: band / np.float32(brightest) for nm, band in values.items()}
-        return Calibration(relative, None, [*warnings, f"no reflectance or index is reported: {reason}"])
+        return Calibration(relative, None, [*warnings, f"No reflectance or index is reported: {reason}."])
     return Calibration({nm: values[nm] * np.float32(factors[nm]) for nm in raw}, method, warnings + doubts)

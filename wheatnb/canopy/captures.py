@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -210,6 +211,15 @@ def open_captures(
         if rig and (dataset.root / PANELS).is_dir()
         else dataset
     )
+
+
+def available_captures(names: Iterable[str]) -> list[Dataset]:
+    """Open those of the named examples that are on this computer. Nothing is downloaded."""
+    found = []
+    for name in names:
+        with suppress(InputError):
+            found.append(open_dataset(name))
+    return list(map(open_captures, found))
 
 
 def get_capture(dataset: Dataset, image: str) -> Capture:

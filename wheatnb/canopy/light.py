@@ -73,9 +73,9 @@ def capture_cloudiness(capture: Capture) -> tuple[float | None, list[str]]:
         return None, []
     facts = capture.facts
     if missing := [name for name in ("time", "latitude", "longitude") if name not in facts]:
-        return None, [f"no cloudiness: give {' and '.join(missing)} in metadata.csv or dataset.yaml"]
+        return None, [f"Cloudiness is unknown: give {' and '.join(missing)} in metadata.csv or dataset.yaml."]
     try:
         zenith = sun_zenith(pd.Timestamp(facts["time"]), float(facts["latitude"]), float(facts["longitude"]))
         return cloudiness_index(irradiance, zenith), []
     except InputError as error:
-        return None, [f"no cloudiness: {error}"]
+        return None, [f"Cloudiness is unknown: {error}."]

@@ -12,11 +12,11 @@ from wheatnb.canopy.matching import CELL, best_shifts, edge_field, mismatch, rel
 from wheatnb.canopy.warps import Warp, cell_centres, spline
 
 #: Local quality below which a place counts as misaligned.
-POOR = 0.25
+POOR = 0.2
 #: A band fails if more than this share of its textured area is misaligned, and is doubtful above the second.
 FAILED_SHARE, DOUBTFUL_SHARE = 0.6, 0.25
-BLUR = 0.7
-_FINEST, _COARSEST = 704, 112
+BLUR, STIFFNESS = 0.7, 0.03
+_FINEST, _COARSEST = 704, 56
 _WINDOW = np.array([0.25, 0.5, 0.25], np.float32)
 
 
@@ -78,9 +78,9 @@ class Registration:
     def warnings(self) -> list[str]:
         """One sentence for each band that failed or is doubtful."""
         return [
-            f"the {nm} nm band could not be registered and is left out"
+            f"The {nm} nm band could not be registered and is left out."
             if alignment.failed
-            else f"the {nm} nm band is poorly registered in {alignment.poor_share:.0%} of the frame"
+            else f"The {nm} nm band is poorly registered in {alignment.poor_share:.0%} of the frame."
             for nm, alignment in self.alignments.items()
             if alignment.poor_share > DOUBTFUL_SHARE
         ]
@@ -100,7 +100,7 @@ def _pyramid(image: np.ndarray, shapes: list[tuple[int, int]]) -> list[np.ndarra
 
 
 def _level_shapes(shape: tuple[int, ...], longest: float, multiple: int) -> list[tuple[int, int]]:
-    halvings = max(int(np.log2(longest / _COARSEST)), 0)
+    halvings = max(int(np.log2(longest / _COARSEST)), 1)
     scales = longest / max(shape) / 2.0 ** np.arange(halvings, -1, -1) / multiple
     return [(multiple * max(round(shape[0] * s), 3), multiple * max(round(shape[1] * s), 3)) for s in scales]
 
@@ -141,8 +141,10 @@ class _Comparison:
 
     def quality(self) -> np.ndarray:
         """The map described in `Alignment`."""
-        judged = self.seen & (self.energy > 10)
-        return np.where(judged, 1 - self._costs(0) / np.maximum(self.energy, 1), np.nan)
+        # Measured against nearby wrong shifts, since crop rows run the same way wherever a band is put.
+        costs = self._costs(3).reshape(*self.seen.shape, 7, 7)
+        chance = (costs[..., ::6, :].mean((2, 3)) + costs[..., ::6].mean((2, 3))) / 2
+        return np.where(self.seen & (chance > 10), 1 - costs[..., 3, 3] / np.maximum(chance, 1), np.nan)
 
 
 def _fit_global(target: np.ndarray, band: np.ndarray, homography: np.ndarray) -> Warp:
@@ -182,9 +184,9 @@ def _align(
     targets: list[np.ndarray], levels: list[np.ndarray], homography: np.ndarray, stiffness: float
 ) -> tuple[Alignment, list[np.ndarray]]:
     """Register one band from a first guess; also return its edges, in place, at each level."""
-    warp = _fit_global(targets[0], levels[0], homography)
+    warp = _fit_global(targets[1], levels[1], homography)
     for index, (target, band) in enumerate(zip(targets, levels, strict=True)):
-        reaches = [4, 3, 2] if index == 0 else [3, 2] if index == len(levels) - 1 else [4, 3, 2]
+        reaches = [3, 2] if index == len(levels) - 1 else [5, 4, 3] if index == 1 else [4, 3]
         warp = _fit_spline(target, band, warp, reaches, stiffness)
     placed = [_Comparison(target, band, warp) for target, band in zip(targets, levels, strict=True)]
     stages = Warp(np.eye(3), np.zeros((2, 2, 2))), warp.global_only()
@@ -193,7 +195,7 @@ def _align(
 
 
 def align_bands(
-    reference: np.ndarray, bands: Mapping[int, np.ndarray], stiffness: float = 0.05
+    reference: np.ndarray, bands: Mapping[int, np.ndarray], stiffness: float = STIFFNESS
 ) -> dict[int, Alignment]:
     """Estimate the warp of each band; see `register_bands`."""
     if not bands:
@@ -208,14 +210,12 @@ def align_bands(
     # Bands far from green look least like the reference, so each one that succeeds joins the target.
     for nm in sorted(bands, key=lambda nm: abs(nm - 550)):
         levels = _pyramid(bands[nm], _level_shapes(bands[nm].shape, longest, 1))
-        homography, found = first_guess(fixed[0], levels[0], pose)
+        homography, found = first_guess(fixed[1], levels[1], pose)
         alignment, edges = _align(targets, levels, homography, stiffness)
         if alignment.poor_share > DOUBTFUL_SHARE:
-            homography, other = first_guess(fixed[0], levels[0], None)
-            if (
-                other != found
-                and (retry := _align(targets, levels, homography, stiffness))[0].after > alignment.after
-            ):
+            homography, other = first_guess(fixed[1], levels[1], None)
+            retry = _align(targets, levels, homography, stiffness) if other != found else (alignment, edges)
+            if retry[0].poor_share < alignment.poor_share:
                 (alignment, edges), found = retry, other
         alignments[nm] = alignment
         if not alignment.failed:
@@ -231,7 +231,7 @@ def register_bands(
     bands: Mapping[int, np.ndarray],
     *,
     blur: float = BLUR,
-    stiffness: float = 0.05,
+    stiffness: float = STIFFNESS,
 ) -> Registration:
     """Register bands of any size to a reference.
 
@@ -240,7 +240,7 @@ def register_bands(
     reference : ndarray of shape (H, W, 3) or (H, W), or int
         The colour image, or the wavelength of the band that stays in place.
     bands : dict of int to ndarray
-        2-D bands by wavelength in nm. NaN marks pixels with no data.
+        2-D bands by wavelength in nm. NaN, for no data, stays NaN.
     blur : float
         Standard deviation of the final Gaussian blur, in each band's own pixels. The value is ours.
     stiffness : float

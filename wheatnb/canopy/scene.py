@@ -84,8 +84,8 @@ def register_capture(
             registered.valid[~finite], band[~finite] = False, 0
     if image is None:
         if not {550, 680} <= match_bands(registered.bands).keys():
-            causes = "; ".join(registered.warnings) or "add the missing files"
-            raise InputError(f"{capture.name} has no colour photo, nor usable red and green bands: {causes}.")
+            causes = " ".join(registered.warnings) or "Add the missing files."
+            raise InputError(f"{capture.name} has no colour photo, nor usable red and green bands. {causes}")
         image = composite(registered.bands)
     return image, registered
 
@@ -96,13 +96,15 @@ def _prepare(capture: Capture, blur: float, soil: SoilSettings | None) -> Scene:
     cloudiness, warnings = capture_cloudiness(capture)
     if camera := capture.camera:
         if absent := [str(nm) for nm in camera.wavelengths if nm not in calibration.bands]:
-            warnings.append(f"no file for {', '.join(absent)} nm")
+            warnings.append(f"There is no file for {', '.join(absent)} nm.")
         if RGB not in capture.files:
-            warnings.append("there is no colour photo, so colour is composed from the bands")
+            warnings.append("There is no colour photo, so colour is composed from the bands.")
     calibrated = bool(calibration.method and registered.bands)
     found = find_soil(
         image, registered.bands, registered.valid, cloudiness=cloudiness, calibrated=calibrated, settings=soil
     )
+    if found and found.doubtful:
+        warnings.append(f"Nothing is green, so soil is hard to tell from straw; read as {found.rule}.")
     conditions = {"das": capture.number("das"), "gdd": capture.number("gdd"), "cloudiness": cloudiness}
     return Scene(
         image,

@@ -50,6 +50,8 @@ class Soil:
     threshold : float
         In the band's units; NaN for bare soil.
     rule : {"first minimum", "closed canopy", "sparse canopy", "bare soil"}
+    doubtful : bool
+        Whether neither a valley in the histogram nor any green supports the result.
     """
 
     mask: np.ndarray
@@ -57,6 +59,7 @@ class Soil:
     sunlit: np.ndarray
     threshold: float
     rule: str
+    doubtful: bool
 
 
 def green_pixels(image: np.ndarray) -> np.ndarray:
@@ -100,27 +103,24 @@ def _is_bare(nir: np.ndarray, green: np.ndarray, red: np.ndarray | None) -> bool
 
 def _threshold(nir: np.ndarray, green: np.ndarray, smoothing: float) -> tuple[float, str]:
     """The first minimum if it parts soil from plants, and not two kinds of plant or of soil."""
+    centres, counts = histogram(nir, smoothing)
+    peak, top = float(centres[counts.argmax()]), float(np.quantile(nir, 0.99))
+    at_peak, ripe = np.abs(nir - peak) < 0.1 * peak, green.mean() < 0.02
+    # Open ground is flat, so it gives a narrow peak; plants lie at every depth and angle.
+    is_ground = at_peak.mean() > 0.3 and green[at_peak].mean() < 0.5 and top > 1.7 * peak
     valley = first_minimum(nir, smoothing)
-    if valley is not None:
+    if valley is not None and not (ripe and is_ground and valley < peak):
         below = nir < valley
         dark, bright = np.median(nir[below]), np.median(nir[~below])
-        top = np.quantile(nir, 0.99)
         if green.mean() > 0.1:
             is_soil = valley < 0.75 * top and green[below].mean() < 0.85
         else:  # colour cannot tell straw from soil, but the less soil shows, the deeper it lies in shade
             is_soil = valley < 0.6 * top and dark < (0.2 + 0.45 * below.mean()) * top
         if dark < 0.6 * bright and is_soil:
             return valley, "first minimum"
-    centres, counts = histogram(nir, smoothing)
-    peak = float(centres[counts.argmax()])
-    plants = nir[nir > 1.4 * peak]
-    if (
-        plants.size
-        and green[np.abs(nir - peak) < 0.1 * peak].mean() < 0.5
-        and np.quantile(nir, 0.02) > 0.55 * peak
-    ):
-        return (peak + float(np.median(plants))) / 2, "sparse canopy"
-    return peak / 2, "closed canopy"
+    if is_ground:
+        return (peak + float(np.median(nir[nir > 1.4 * peak]))) / 2, "sparse canopy"
+    return min(peak / 2, top / 4) if ripe else peak / 2, "closed canopy"
 
 
 def find_soil(
@@ -169,4 +169,5 @@ def find_soil(
             bluish = blue > settings.blue_factor * plant_blue * (nir / level) ** 2
             sunlit = bluish & ~dark & (nir < settings.low_nir * level) & pale
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * settings.erosion + 1,) * 2)
-    return Soil(cv2.dilate((dark | sunlit).view(np.uint8), disc).view(bool), dark, sunlit, threshold, rule)
+    mask = cv2.dilate((dark | sunlit).view(np.uint8), disc).view(bool)
+    return Soil(mask, dark, sunlit, threshold, rule, rule != "first minimum" and not green.mean() > 0.02)

@@ -5,7 +5,7 @@ import numpy as np
 
 from wheatnb.data.masks import EAR, LEAF, NO_DATA, SOIL
 
-#: For each operator: how far the eye strays (pixels), the rate of slips, and the readiness to say "uncertain".
+#: By operator: how far the eye strays (pixels), the rate of slips, and the readiness to say "uncertain".
 OPERATORS = {"A": (0.9, 0.01, 0.25), "B": (1.3, 0.02, 0.15), "C": (1.1, 0.015, 0.35)}
 _PIXELS_PER_STROKE = {SOIL: 12_000, LEAF: 3_200, EAR: 3_200}
 

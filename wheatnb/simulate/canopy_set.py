@@ -40,13 +40,14 @@ DATES = {
     date(2020, 7, 13): 0.8,
     date(2020, 7, 29): 0.4,
 }
-_BLOCK = len(NITROGEN) * len(CULTIVARS)
+_PLOTS = len(NITROGEN) * len(CULTIVARS)
 _SPECTRUM_NM = np.arange(350, 1001, 10)
 
 
 @dataclass(frozen=True)
 class _Visit:
     plot: str
+    place: dict[str, int]
     cultivar: str
     crop: Crop
     sky: Sky
@@ -75,15 +76,18 @@ def _daylight(sky: Sky, rng: np.random.Generator) -> np.ndarray:
 
 def _visit(index: int, rng: np.random.Generator) -> _Visit:
     """The plot and day of a capture, in an order in which even a few span plots and dates."""
-    block, turn = divmod(index, _BLOCK * len(DATES))
-    position = turn % _BLOCK
-    day = list(DATES)[(position + turn // _BLOCK) % len(DATES)]
+    replicate, turn = divmod(index, _PLOTS * len(DATES))
+    position = turn % _PLOTS
+    day = list(DATES)[(position + turn // _PLOTS) % len(DATES)]
     cultivar = list(CULTIVARS)[position // len(NITROGEN)]
     _, heading, awned = CULTIVARS[cultivar]
     when = datetime.combine(day, time(11)) + timedelta(minutes=int(rng.integers(280)))
     sky = Sky(rng.uniform(0.45, 0.78) * (rng.random() < DATES[day]), *_sun(when))
     crop = Crop((day - heading).days, NITROGEN[position % len(NITROGEN)], awned)
-    return _Visit(f"P{block * _BLOCK + position + 1:02}", cultivar, crop, sky, when, _daylight(sky, rng))
+    strip = replicate * len(CULTIVARS) + position // len(NITROGEN) + 1  # all nitrogen levels of one cultivar
+    column = int(np.random.default_rng(strip).permutation(len(NITROGEN))[position % len(NITROGEN)]) + 1
+    plot, place = f"P{replicate * _PLOTS + position + 1:02}", {"block": strip, "row": strip, "column": column}
+    return _Visit(plot, place, cultivar, crop, sky, when, _daylight(sky, rng))
 
 
 def _write_site(folder: Path, bands: bool, rng: np.random.Generator) -> None:
@@ -120,6 +124,7 @@ def _write_capture(
     row = {
         "image": f"{stem}.png",
         "plot": visit.plot,
+        **visit.place,
         "time": f"{visit.when:%Y-%m-%d %H:%M}",
         "cultivar": visit.cultivar,
         "nitrogen": visit.crop.nitrogen,
@@ -148,7 +153,7 @@ def write_canopies(
     ----------
     folder : path
     n_images : int
-        Every 48 make one block: 4 nitrogen levels × 2 cultivars × 6 dates.
+        Every 48 make one replicate: 4 nitrogen levels × 2 cultivars × 6 dates.
     size : int
         Width of the colour images in pixels of 0.8 mm; the height is 0.8 of it.
     seed : int
