@@ -1,4 +1,4 @@
-"""Each of the 52 features against scikit-image, SciPy and PyWavelets, and against values known by geometry."""
+"""Each of the 52 features against scikit-image, SciPy and PyWavelets, and against known values."""
 
 import numpy as np
 import pytest
@@ -34,17 +34,18 @@ def reference_colour(pixels):
     r, g, b = pixels.T.astype(float)
     h, s, v = color.rgb2hsv(pixels).T
     hue = (np.round(360 * h, 9) + 120) % 360 - 120
-    means = dict(Rc=r, Gc=g, Bc=b, Hc=hue, Sc=s, Ic=255 * v, PDmr=g - r, PDmb=g - b)
+    means = {"Rc": r, "Gc": g, "Bc": b, "Hc": hue, "Sc": s, "Ic": 255 * v, "PDmr": g - r, "PDmb": g - b}
     return {name: x.mean() for name, x in means.items()} | {"PDvr": np.var(g - r), "PDvb": np.var(g - b)}
 
 
 def reference_texture(grey, mask):
     values = {}
     weights = np.pad(mask, [(0, -n % 8) for n in mask.shape])
-    low = np.full(weights.shape, grey[mask].mean())
+    low = np.zeros(weights.shape)
     low[weights] = grey[mask]
     for level in (1, 2, 3):
-        low, details = pywt.dwt2(low, "haar")
+        means = measure.block_reduce(low, 2, np.sum) / measure.block_reduce(weights > 0, 2, np.sum).clip(1)
+        low, details = pywt.dwt2(np.where(weights > 0, low, np.kron(means, np.ones((2, 2)))), "haar")
         weights = measure.block_reduce(weights, 2, np.sum)
         for name, band in zip("AHVD", (low, *details), strict=True):
             values[f"FE{name}{level}"] = np.sqrt(np.average(band**2, weights=weights))
@@ -52,7 +53,9 @@ def reference_texture(grey, mask):
     matrix = feature.graycomatrix(binned, [1], np.arange(4) * np.pi / 4, 33, symmetric=True)[:32, :32]
     for name in ("contrast", "dissimilarity", "homogeneity", "ASM", "energy", "correlation"):
         values[name[0].upper() + name[1:3]] = feature.graycoprops(matrix, name).mean()
-    patterns = feature.local_binary_pattern(grey, 8, 1, "uniform")[ndimage.binary_erosion(mask, np.ones((3, 3)))]
+    patterns = feature.local_binary_pattern(grey, 8, 1, "uniform")[
+        ndimage.binary_erosion(mask, np.ones((3, 3)))
+    ]
     return values | {f"bin{i}": np.mean(patterns == i) for i in range(10)}
 
 
@@ -110,6 +113,14 @@ def test_striped_rectangle_has_known_values():
     assert values["Per"] == pytest.approx(60, rel=0.01)
     assert (values["PDmr"], values["PDvr"], values["Hc"]) == pytest.approx((-75, 625, 20))  # no uint8 wrap
     assert (values["FEH1"], values["FEV1"], values["FED1"]) == pytest.approx((62, 0, 0))
+
+
+def test_outline_adds_no_texture():
+    _, mask = blob(0)
+    ramp = np.broadcast_to(np.arange(90, dtype=np.uint8)[:, None, None], (90, 90, 3))
+    values = named(ramp, mask)
+    assert values["FEH1"] == pytest.approx(1, abs=0.05)
+    assert values["FEV1"] < 0.1
 
 
 def test_too_small_a_mask_gives_unknown_not_zero():

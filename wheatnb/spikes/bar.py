@@ -65,9 +65,8 @@ def _bar_box(small: np.ndarray, contour: np.ndarray) -> np.ndarray | None:
     patchy = np.ptp(np.quantile(colours, [0.15, 0.85], axis=0), axis=0).max() > 70
     ring = cv2.dilate(filled, np.ones((11, 11))) > cv2.dilate(filled, np.ones((5, 5)))
     contrast = np.abs(small[ring] - np.median(colours, axis=0)).max(axis=1)
-    alone = np.quantile(contrast, 0.07) > max(
-        15, 0.5 * np.median(contrast)
-    )  # not a piece of something larger
+    # A piece of something larger fades into it on one side.
+    alone = np.quantile(contrast, 0.07) > max(15, 0.5 * np.median(contrast))
     if straw or patchy or not alone:
         return None
     box = cv2.boxPoints(rectangle)

@@ -82,13 +82,13 @@ def colour(image: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 def wavelet(grey: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Return the root mean square of the A, D, H and V Haar sub-bands at three levels.
 
-    Outside the mask the patch takes the mask's mean grey, and each coefficient is weighted by the number
-    of mask pixels under it.
+    In a 2 x 2 block that the outline cuts, the cells outside take the mean of those inside, so the outline
+    itself adds no texture. Each coefficient is weighted by the number of mask pixels under it.
     """
     height, width = mask.shape
     area = mask.sum()
     rows, columns = -(-height // 8) * 8, -(-width // 8) * 8
-    values = np.full((rows, columns), grey.sum() / area)
+    values = np.zeros((rows, columns))
     weights = np.zeros((rows, columns), np.uint8)
     for r in range(height):
         for c in range(width):
@@ -102,7 +102,11 @@ def wavelet(grey: np.ndarray, mask: np.ndarray) -> np.ndarray:
             for c in range(columns):
                 y, x = 2 * r, 2 * c
                 p, q, s, t = values[y, x], values[y, x + 1], values[y + 1, x], values[y + 1, x + 1]
-                weight = weights[y, x] + weights[y, x + 1] + weights[y + 1, x] + weights[y + 1, x + 1]
+                wp, wq, ws, wt = weights[y, x], weights[y, x + 1], weights[y + 1, x], weights[y + 1, x + 1]
+                weight = wp + wq + ws + wt
+                if weight and not (wp and wq and ws and wt):
+                    mean = (p + q + s + t) / ((wp > 0) + (wq > 0) + (ws > 0) + (wt > 0))
+                    p, q, s, t = p if wp else mean, q if wq else mean, s if ws else mean, t if wt else mean
                 values[r, c], weights[r, c] = (p + q + s + t) / 2, weight
                 low += weight * (p + q + s + t) ** 2
                 diagonal += weight * (p - q - s + t) ** 2

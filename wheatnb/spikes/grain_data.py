@@ -82,7 +82,7 @@ class GrainData:
 
     def labelled(self) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
         """Return features, grains and groups of the spikelets that have a count and all 52 features."""
-        rows = self.spikelets.dropna(subset=["grains", *FEATURE_NAMES]).reset_index(drop=True)
+        rows = self.spikelets.dropna(subset=["grains", *FEATURE_NAMES])
         if rows["grains"].nunique() < 2:
             raise InputError(_NO_GRAINS.format(self.source["data"]))
         return rows[FEATURE_NAMES], rows["grains"].astype(int), rows["group"]
@@ -262,6 +262,8 @@ def _resolution(dataset: Dataset, images: list[str], scale: Scale | None, unit: 
 
 def _outlines_of(truth: Sequence[Shape], found: Sequence[Sequence[Shape]]) -> list[Shape]:
     """Return the predicted spike that lies on a labelled one, with the labels' grains on its outlines."""
+    # Where every spikelet is counted, an outline on none of them must learn to add nothing to the total.
+    surplus = None if np.isnan(_grains(truth)).any() else 0
     best: list[Shape] = []
     most = 0
     for shapes in filter(None, found):
@@ -272,5 +274,8 @@ def _outlines_of(truth: Sequence[Shape], found: Sequence[Sequence[Shape]]) -> li
         rows, columns = linear_sum_assignment(np.minimum(distance, 1))
         grains = {i: truth[j].grains for i, j in zip(rows, columns, strict=True) if distance[i, j] < 1}
         if len(grains) > most:
-            best, most = [replace(shape, grains=grains.get(i)) for i, shape in enumerate(shapes)], len(grains)
+            best, most = (
+                [replace(shape, grains=grains.get(i, surplus)) for i, shape in enumerate(shapes)],
+                len(grains),
+            )
     return best

@@ -12,7 +12,6 @@ from wheatnb.errors import InputError
 from wheatnb.learn.saved import SavedEstimator, load_estimator
 from wheatnb.learn.store import load_card, model_file, saving_model
 from wheatnb.spikes.features import FEATURE_NAMES, FEATURE_VERSION
-from wheatnb.spikes.intervals import half_width
 from wheatnb.spikes.views import SCOPES
 
 if TYPE_CHECKING:
@@ -104,9 +103,8 @@ class GrainModel:
                 predicted if known is None else np.where(np.isnan(known), predicted, known)
             ).astype(int)
             total = int(per_spikelet.sum())
-        if (factor := self.card["interval"]["factor"]) is None:
+        if (reach := self.card["interval"]["reach"]) is None:
             return GrainCount(total, None, None, per_spikelet)
-        reach = int(half_width(factor, len(features)))
         return GrainCount(total, max(0, total - reach), total + reach, per_spikelet)
 
     def predict(self, data: "GrainData") -> pd.DataFrame:
@@ -132,7 +130,7 @@ class GrainModel:
         card, interval = self.card, self.card["interval"]
         counted = {"spike": "the whole spike", "row": "the one row in view"}[self.scope]
         lines = [
-            f"Grain model for the {card['view']} view, from {card['spikes']} "
+            f"Grain model for the {card['view']} view, from {card['training']['spikes']} "
             f"{'simulated' if card['simulated'] else 'real'} spikes measured in {card['unit']}. "
             f"It counts the grains of {counted}."
         ]
@@ -145,7 +143,8 @@ class GrainModel:
             )
         if interval["coverage"] is not None:
             lines.append(
-                f"Its {interval['level']:.0%} intervals held {interval['coverage']:.0%} of those spikes."
+                f"Its {interval['level']:.0%} interval is ±{interval['reach']} grains; "
+                f"intervals set in this way held {interval['coverage']:.0%} of the spikes held out."
             )
         return "\n".join(lines + card["notes"])
 

@@ -21,7 +21,7 @@ from wheatnb.learn.tuning import tune
 from wheatnb.spikes.features import FEATURE_NAMES, FEATURE_VERSION
 from wheatnb.spikes.grain_data import THRESHED, GrainData, collect_spikes, has_grains, threshed_totals
 from wheatnb.spikes.grain_model import GrainModel, load_grain_model
-from wheatnb.spikes.intervals import count_scores, held_out_coverage, interval_factor
+from wheatnb.spikes.intervals import count_scores, held_out_coverage, interval_reach
 from wheatnb.spikes.scale import Scale
 from wheatnb.spikes.segmenter import load_model
 from wheatnb.spikes.totals import MIN_SPIKES, threshed_spikes, totals_regressor, validate_totals
@@ -69,7 +69,7 @@ def train_grain_model(
     if method not in ("auto", "spikelets", "totals"):
         raise InputError(f"method is '{method}'. Use auto, spikelets or totals.")
     dataset, estimator = open_dataset(data), make_classifier(classifier)
-    interval_factor([], [], level)  # refuses a wrong level before any work is done
+    interval_reach([], level)  # refuses a wrong level before any work is done
     labels = read_labels(dataset)
     usable = {"spikelets": has_grains(labels), "totals": threshed_totals(dataset).notna().any()}
     lacking = {
@@ -202,27 +202,27 @@ def _card(data: GrainData, method: str, held_out: pd.DataFrame, truth: str, leve
     if data.source["view"] is None:
         raise InputError(_NO_VIEW.format(data.source["data"]))
     errors = held_out["predicted"] - held_out[truth]
-    factor = interval_factor(errors, held_out["spikelets"], level)
-    coverage = held_out_coverage(errors, held_out["spikelets"], held_out["group"], level)
+    reach = interval_reach(errors, level)
+    coverage = held_out_coverage(errors, held_out["group"], level)
     medians = data.spikelets.groupby("spike")[FEATURE_NAMES].median()
     ranges = {name: [float(values.min()), float(values.max())] for name, values in medians.fillna(0).items()}
     notes = [f"Left out {name}: {reason}." for name, reason in list(data.skipped.items())[:5]]
     if len(data.skipped) > 5:
         notes.append(f"Left out {len(data.skipped) - 5} more, listed in model.json.")
-    if factor is None:
+    if reach is None:
         notes.append(
             f"Too few fully counted spikes ({len(held_out)}) for a {level:.0%} interval, so it gives none."
         )
     if data.source["unit"] == "px":
         notes.append("It has no scale, so it holds only for the same camera at the same distance.")
     held = "by plot" if data.spikes["plot"].notna().any() else "by photo"
-    return data.source | {
+    return {
+        **{key: data.source[key] for key in ("simulated", "view", "unit", "px_per_unit", "segmenter")},
         "method": method,
         "feature_version": FEATURE_VERSION,
-        "spikes": len(data.spikes),
+        "training": {"data": data.source["data"], "spikes": len(data.spikes), "skipped": data.skipped},
         "typical": ranges,
-        "interval": {"level": level, "factor": factor, "coverage": coverage},
+        "interval": {"level": level, "reach": reach, "coverage": coverage},
         "scores": {held: _scores(held_out, truth)} if len(held_out) else {},
-        "skipped": data.skipped,
         "notes": notes,
     }

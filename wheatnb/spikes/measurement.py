@@ -26,7 +26,6 @@ NO_SPIKE = "no spike found"
 
 _DENSITY = {"mm": ("spikelets_per_cm", 10), "px": ("spikelets_per_100px", 100)}
 _USUAL_LENGTH_MM = (25, 220)
-_FEWEST_SPIKELETS = 4
 _ZIGZAG = (0.12, 0.25)  # under the first there is surely one row, over the second surely two
 
 
@@ -74,15 +73,14 @@ def measure(
         Without one, lengths are in pixels.
     """
     view = parse_view(view) or model.card.get("view")
-    result = measure_shapes(
-        image, model.predict(image), grain_model, view=view, simulated=simulated, scale=scale
-    )
-    if grain_model and grain_model.card.get("segmenter") not in (None, model.card.get("files")):
-        for row in result.spikes:
-            if row["grains"] is not None:
-                row["warning"] = _join(
-                    row["warning"], "the grain model was trained with another spikelet model"
-                )
+    spikes = model.predict(image)
+    result = measure_shapes(image, spikes, grain_model, view=view, simulated=simulated, scale=scale)
+    other = grain_model and grain_model.card.get("segmenter") not in (None, model.card.get("files"))
+    for row, shapes in zip(result.spikes, spikes, strict=False):
+        doubts = model.doubts(image, shapes)
+        if other and row["grains"] is not None:
+            doubts.append("the grain model was trained with another spikelet model")
+        row["warning"] = _join(*doubts, row["warning"])
     return result
 
 
@@ -191,7 +189,6 @@ def _doubts(image: np.ndarray, layout: SpikeLayout, calibration: Calibration, vi
         "the length is unusual for wheat: check the scale": (
             calibration.unit == "mm" and not shortest <= layout.length <= longest
         ),
-        "very few spikelets were found": len(centres) < _FEWEST_SPIKELETS,
         "the spikelets lie in two rows, unlike a frontal view": view == "frontal"
         and layout.zigzag > _ZIGZAG[1],
         "the spikelets lie in one row, unlike a side view": view == "side" and layout.zigzag < _ZIGZAG[0],

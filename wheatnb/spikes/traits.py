@@ -11,7 +11,7 @@ from wheatnb.data.shapes import Shape
 from wheatnb.spikes.board import shift, transform, warp
 from wheatnb.spikes.features import spikelet_features
 
-SMALL_SPIKELET = 0.5  # ours: a basal spikelet under this share of the usual area counts as sterile
+SMALL_SPIKELET = 0.6  # ours: a basal spikelet under this share of the usual area counts as sterile
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,3 @@
+n_images: 18
+image_size: 640
+n_folds: 2

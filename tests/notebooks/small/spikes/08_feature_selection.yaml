@@ -1,0 +1,4 @@
+n_images: 18
+image_size: 640
+n_folds: 2
+n_features: 3
