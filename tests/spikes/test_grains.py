@@ -3,12 +3,14 @@
 import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from wheatnb.data.dataset import open_dataset
+from wheatnb.data.labels import read_labels
 from wheatnb.data.shapes import Shape
 from wheatnb.errors import InputError
 from wheatnb.learn.classifiers import make_classifier
@@ -90,6 +92,17 @@ def test_collected_spikes_carry_their_labels(spikes, folder):
     for column in ("spikelets", "grains", THRESHED):
         assert spikes.spikes[column].tolist() == truth[column].tolist()
     assert (spikes.source["unit"], spikes.source["view"]) == ("mm", "frontal")
+
+
+def test_predicted_outlines_take_the_grains_of_the_label_under_them(folder):
+    data = open_dataset(folder).sample(1)
+    drawn = read_labels(data)[data.images[0]]
+    step = drawn[-1].centre - drawn[-2].centre
+    found = [*drawn[1:], drawn[-1].moved(lambda xy: xy + 2 * step)]  # one missed, one invented
+    found = [replace(shape, xy=shape.xy + 1, grains=None) for shape in found]
+    collected = collect_spikes(data, SimpleNamespace(predict=lambda image: [found], card={}))
+    assert collected.spikelets["grains"].tolist() == [shape.grains for shape in drawn[1:]] + [0]
+    assert collected.spikes["grains"].tolist() == [sum(shape.grains for shape in drawn)]
 
 
 def test_classifier_beats_the_commonest_count_on_other_plots(spikes, models):

@@ -18,7 +18,7 @@ def plot_photo(
 ) -> Axes:
     """Draw a photo or a mask, with a frame's (4, 2) `corners` and a bar's (2, 2) ends if given."""
     ax = ax or plt.subplots(figsize=(4, 4))[1]
-    ax.imshow(shrink(image, 900), cmap="gray", extent=(0, image.shape[1], image.shape[0], 0))
+    ax.imshow(shrink(image, 900), cmap="gray", vmin=0, extent=(0, image.shape[1], image.shape[0], 0))
     if corners is not None:
         ax.plot(*np.vstack([corners, corners[:1]]).T, "o-", color=PALETTE[1], linewidth=1, markersize=5)
     if bar is not None:

@@ -17,12 +17,16 @@ def plot_agreement(
     ax = ax or plt.subplots(figsize=(4, 4))[1]
     pairs = np.column_stack([truth, predicted]).astype(float)
     places, counts = np.unique(pairs, axis=0, return_counts=True)
-    ax.scatter(*places.T, 14 * counts, color=PALETTE[0], alpha=0.6, linewidth=0)
+    ax.scatter(places[:, 0], places[:, 1], s=14 * counts, color=PALETTE[0], alpha=0.6, linewidth=0)
     ends = np.array([pairs.min() - 1, pairs.max() + 1])
     ax.plot(ends, ends, ":", color="grey", label="equal")
     if np.ptp(pairs[:, 0]):
         ax.plot(
-            ends, np.polyval(np.polyfit(*pairs.T, 1), ends), color=PALETTE[3], linewidth=1, label="fitted"
+            ends,
+            np.polyval(np.polyfit(pairs[:, 0], pairs[:, 1], 1), ends),
+            color=PALETTE[3],
+            linewidth=1,
+            label="fitted",
         )
     text = "R² {r2:.2f}\nMSE {mse:.2f}\nMAE {mae:.2f}\nMAPE {mape:.1f}%".format(**count_scores(*pairs.T))
     ax.text(0.04, 0.97, f"{text}\n{len(pairs)} spikes", transform=ax.transAxes, va="top", size="small")

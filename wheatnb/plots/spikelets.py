@@ -36,14 +36,14 @@ def plot_by_grains(values: pd.Series, grains: pd.Series, *, ax: Axes | None = No
     ax = ax or plt.subplots(figsize=(2.5, 2.2))[1]
     groups = values.dropna().groupby(grains.fillna(-1) if grains.isna().all() else grains)
     names = ["all" if count < 0 else f"{count:.0f}" for count, _ in groups]
-    style = {"boxprops": {"facecolor": PALETTE[5]}, "medianprops": {"color": "black"}}
     ax.boxplot(
         [part for _, part in groups],
         tick_labels=names,
         showfliers=False,
         patch_artist=True,
         widths=0.65,
-        **style,
+        boxprops={"facecolor": PALETTE[5]},
+        medianprops={"color": "black"},
     )
     ax.set_title(str(values.name), fontsize="small", pad=2)
     ax.tick_params(labelsize="x-small", length=2, pad=1)

@@ -5,7 +5,7 @@ fitted again on the full-size photo, which also checks that it is a printed line
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -34,11 +34,14 @@ class Frame:
         True for a white frame on black, False for a dark frame on white.
     bend : float
         How far the least straight side strays from a line, as a share of its length.
+    mask : (h, w) uint8 ndarray or None
+        The lines of the reduced photo among which it was found, to show.
     """
 
     corners: np.ndarray
     light: bool
     bend: float
+    mask: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def aspect(self) -> float:
@@ -130,7 +133,7 @@ def find_frame(image: np.ndarray, around: np.ndarray | None = None) -> Frame | N
             if around is not None and inside(corners, around).mean() < 0.5:
                 continue
             if _is_plain(small, rough, light) and (frame := _refine(image, corners, light)):
-                return frame
+                return replace(frame, mask=mask)
     return None
 
 

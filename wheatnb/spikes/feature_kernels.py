@@ -55,7 +55,7 @@ def outline(mask: np.ndarray) -> tuple[float, np.ndarray]:
 def colour(image: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the ten colour features, and the patch in grey (0 outside the mask)."""
     grey = np.zeros(mask.shape, np.uint8)
-    n = red = green = blue = value = green_red = green_blue = 0
+    n = red = green = blue = value = green_red = green_blue = np.int64(0)
     hue = saturation = 0.0
     for y in range(mask.shape[0]):
         for x in range(mask.shape[1]):

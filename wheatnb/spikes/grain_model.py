@@ -121,7 +121,7 @@ class GrainModel:
 
     def save(self, folder: PathLike) -> Path:
         """Write the model's folder for `load_grain_model` and ``--grain-model``."""
-        with saving_model(folder, KIND, self.card) as scratch:
+        with saving_model(Path(folder), KIND, self.card) as scratch:
             self.estimator.save(scratch / _WEIGHTS)
         return Path(folder)
 
@@ -151,11 +151,11 @@ class GrainModel:
 
 def load_grain_model(folder: PathLike) -> GrainModel:
     """Open a folder written by `GrainModel.save` or ``wheatnb spikes train-grains``."""
-    card = load_card(folder, KIND)
+    card = load_card(Path(folder), KIND)
     if missing := [key for key in _CARD_KEYS if key not in card]:
         raise InputError(
             f"The grain model {folder} lacks '{missing[0]}' in model.json. Copy the folder again."
         )
     if card.get("feature_version") != FEATURE_VERSION or card["method"] not in ("spikelets", "totals"):
         raise InputError(f"The grain model {folder} comes from a newer wheatnb. Upgrade wheatnb.")
-    return GrainModel(load_estimator(model_file(folder, _WEIGHTS)), card)
+    return GrainModel(load_estimator(model_file(Path(folder), _WEIGHTS)), card)

@@ -53,7 +53,8 @@ def write_board(
             f"Choose from 50 x 50 to {most[0]:.0f} x {most[1]:.0f} mm, or other paper."
         )
 
-    figure = Figure(figsize=(page_width / _MM_PER_INCH, page_height / _MM_PER_INCH), layout="none")
+    figure = Figure(figsize=(page_width / _MM_PER_INCH, page_height / _MM_PER_INCH))
+    figure.set_layout_engine("none")
     ax = figure.add_axes((0, 0, 1, 1), xlim=(0, page_width), ylim=(0, page_height))
     ax.set_axis_off()
     left, bottom = (page_width - width) / 2, (page_height - height - _MARGIN_MM) / 2
