@@ -24,7 +24,9 @@ def read_spectrum(path: Path) -> pd.Series:
         raise InputError(f"{path.name} needs one column 'wavelength' (nm) and one 'irradiance' (W/m²/nm).")
     nm, power = (to_numbers(found.iloc[:, 0]) for found in columns)
     spectrum = power.groupby(nm).mean().dropna().rename("irradiance").rename_axis("wavelength")
-    if len(spectrum) < 2 or not 100 < spectrum.index[-1] < 5000 or spectrum.median() > 3:
+    if len(spectrum) < 2:
+        raise InputError(f"{path.name} holds no spectrum. Give the irradiance at two wavelengths or more.")
+    if not 100 < spectrum.index[-1] < 5000 or spectrum.median() > 3:
         raise InputError(
             f"{path.name} is not a spectrum of daylight in nm and W/m²/nm. Check its units: "
             "µW/cm²/nm must be divided by 100."
@@ -34,13 +36,13 @@ def read_spectrum(path: Path) -> pd.Series:
 
 def sun_zenith(time: datetime, latitude: float, longitude: float) -> float:
     """The sun's angle from the vertical in degrees, at a time with a zone and a place in degrees N and E."""
-    from pvlib.solarposition import ephemeris
+    from pvlib.solarposition import get_solarposition
 
     if time.tzinfo is None:
         raise InputError("its time has no time zone; set timezone in dataset.yaml, as in Europe/Brussels")
     if abs(latitude) > 90 or abs(longitude) > 180:
         raise InputError(f"{latitude:g}, {longitude:g} is not a latitude and longitude in decimal degrees")
-    return float(ephemeris(pd.DatetimeIndex([time]), latitude, longitude)["zenith"].iloc[0])
+    return float(get_solarposition(pd.DatetimeIndex([time]), latitude, longitude)["zenith"].iloc[0])
 
 
 def cloudiness_index(irradiance: float | pd.Series, zenith: float) -> float:

@@ -45,6 +45,9 @@ def read_points(dataset: Dataset) -> pd.DataFrame:
     if points[PLACE].isna().any(axis=None):
         raise InputError(f"{path.name} has a label without its image, x or y. Fill them in on every row.")
     points["image"] = points["image"].map(match_images(points["image"], dataset.images, path.name))
+    named = table["image"].unique()
+    if len(named) and points["image"].isna().all() and not any(dataset.path(n).exists() for n in named):
+        raise InputError(f"{path.name} names '{named[0]}', but the images are like '{dataset.images[0]}'.")
     points["operator"] = points["operator"].astype("str").fillna("unnamed")
     points[["x", "y"]] = np.floor(points[["x", "y"]]).astype(int)
     points = points.dropna(subset="image").drop_duplicates()

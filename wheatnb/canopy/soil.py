@@ -29,12 +29,15 @@ class SoilSettings:
         plants' blue times the square of its share of their near infrared, as blue fades faster.
     erosion : int
         Pixels taken off the rim of the plant mask.
+    threshold : float, optional
+        A fixed near-infrared threshold, in the band's units, in place of the automatic one.
     """
 
     smoothing: float = 2.0
     low_nir: float = 0.8
     blue_factor: float = 2.2
     erosion: int = 1
+    threshold: float | None = None
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Soil:
         What the near-infrared threshold found, and what the blue step added.
     threshold : float
         In the band's units; NaN for bare soil.
-    rule : {"first minimum", "closed canopy", "sparse canopy", "bare soil"}
+    rule : {"first minimum", "closed canopy", "sparse canopy", "bare soil", "fixed"}
     doubtful : bool
         Whether neither a valley in the histogram nor any green supports the result.
     """
@@ -107,7 +110,8 @@ def _threshold(nir: np.ndarray, green: np.ndarray, smoothing: float) -> tuple[fl
     peak, top = float(centres[counts.argmax()]), float(np.quantile(nir, 0.99))
     at_peak, ripe = np.abs(nir - peak) < 0.1 * peak, green.mean() < 0.02
     # Open ground is flat, so it gives a narrow peak; plants lie at every depth and angle.
-    is_ground = at_peak.mean() > 0.3 and green[at_peak].mean() < 0.5 and top > 1.7 * peak
+    is_flat = at_peak.mean() > 0.27 or (peak < 0.4 * top and np.quantile(nir, 0.02) > 0.6 * peak)
+    is_ground = is_flat and green[at_peak].mean() < 0.5 and top > 1.7 * peak
     valley = first_minimum(nir, smoothing)
     if valley is not None and not (ripe and is_ground and valley < peak):
         below = nir < valley
@@ -155,19 +159,22 @@ def find_soil(
     chosen = np.arange(nir.size) if valid is None else np.flatnonzero(valid)
     sample = np.unravel_index(chosen[:: -(-chosen.size // _SAMPLE)], nir.shape)
     values, green, sunlit = nir[sample], green_pixels(image[sample]), np.zeros(nir.shape, bool)
-    if _is_bare(values, green, known[680][sample] if calibrated and 680 in known else None):
+    red, fixed = known[680][sample] if calibrated and 680 in known else None, settings.threshold
+    if fixed is None and _is_bare(values, green, red):
         dark, threshold, rule = ~green_pixels(image) | (nir <= np.median(values)), np.nan, "bare soil"
     else:
-        threshold, rule = _threshold(values, green, settings.smoothing)
+        threshold, rule = _threshold(values, green, settings.smoothing) if fixed is None else (fixed, "fixed")
         dark = nir < threshold
         pale = ~green_pixels(image)
         if rule == "closed canopy":
             dark &= pale
-        if blue is not None and (cloudiness is None or cloudiness < DIRECT_SUN):
+        if blue is not None and threshold <= values.max() and (cloudiness is None or cloudiness < DIRECT_SUN):
             bright = values >= np.quantile(values[values >= threshold], 0.8)
             level, plant_blue = float(np.median(values[bright])), float(np.median(blue[sample][bright]))
             bluish = blue > settings.blue_factor * plant_blue * (nir / level) ** 2
             sunlit = bluish & ~dark & (nir < settings.low_nir * level) & pale
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * settings.erosion + 1,) * 2)
     mask = cv2.dilate((dark | sunlit).view(np.uint8), disc).view(bool)
-    return Soil(mask, dark, sunlit, threshold, rule, rule != "first minimum" and not green.mean() > 0.02)
+    return Soil(
+        mask, dark, sunlit, threshold, rule, rule not in ("first minimum", "fixed") and green.mean() <= 0.02
+    )

@@ -56,7 +56,7 @@ def held_out_models(
     dataset: Dataset, samples: Samples, n_folds: int = 4, seed: int = 0
 ) -> dict[str, CanopyModel]:
     """For each image, a model fitted without its plot. Plots that have no labels get the model of all."""
-    by_group = {}
+    by_group: dict[str, CanopyModel] = {}
     for kept, held in folds(samples.groups, samples.y, n_folds, seed):
         by_group |= dict.fromkeys(np.unique(samples.groups[held]), fit_model(samples.take(kept), dataset))
     if unlabelled := set(dataset.groups()) - set(samples.groups):

@@ -46,7 +46,7 @@ def canopy_traits(mask: np.ndarray, scene: Scene, *, erosion: int = 1) -> dict[s
     plant, total = organs["ear"] | organs["leaf"], np.count_nonzero(valid)
     green = plant & green_pixels(scene.rgb)
     covers = zip(COVER_TRAITS, (organs["ear"], plant, green, plant & ~green), strict=True)
-    traits = {name: np.count_nonzero(pixels) / total if total else None for name, pixels in covers}
+    traits = {name: float(np.count_nonzero(pixels) / total) if total else None for name, pixels in covers}
     if scene.calibrated:
         traits |= _spectral("canopy", valid, scene)
         for name, pixels in organs.items():

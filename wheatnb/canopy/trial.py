@@ -171,8 +171,9 @@ def trial_facts(dataset: Dataset, clock: str | None = None, use_tags: bool = Fal
     if use_tags and "latitude" not in facts:
         places = [read_tags(dataset.path(image)).position or (np.nan, np.nan) for image in facts.index]
         derived[["latitude", "longitude"]] = places
+    facts = facts.drop(columns=["date", "time"], errors="ignore")
     texts = derived.round(6).map("{:.10g}".format, na_action="ignore")
     times["date"] = times["date"].dt.strftime("%Y-%m-%d")
     for name, column in pd.concat([texts, times], axis=1).dropna(axis=1, how="all").astype("str").items():
-        facts[name] = facts[name].fillna(column) if name in facts and name in texts else column
+        facts[name] = facts[name].fillna(column) if name in facts else column
     return facts

@@ -80,12 +80,17 @@ def plot_threshold(
     return ax
 
 
-def plot_soil(image: np.ndarray, soil: Soil, title: str = "", *, ax: Axes | None = None) -> Axes:
+def soil_overlay(image: np.ndarray, soil: Soil) -> np.ndarray:
     """Paint soil on an RGB image: sky blue from the near infrared, vermilion from the blue step."""
     painted = image.copy()
     painted[soil.dark], painted[soil.sunlit] = (86, 180, 233), (213, 94, 0)
+    return painted
+
+
+def plot_soil(image: np.ndarray, soil: Soil, title: str = "", *, ax: Axes | None = None) -> Axes:
+    """Draw `soil_overlay`."""
     ax = ax or plt.subplots()[1]
-    ax.imshow(shrink(painted, PICTURE_SIDE))
+    ax.imshow(shrink(soil_overlay(image, soil), PICTURE_SIDE))
     ax.set_title(title, parse_math=False)
     ax.set_axis_off()
     return ax

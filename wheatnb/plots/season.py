@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from wheatnb.data.images import shrink
 from wheatnb.data.masks import CLASS_NAMES
+from wheatnb.data.names import natural_key
 from wheatnb.plots.palette import CLASS_COLOURS, PALETTE
 
 _MARKS = {"background": ("o", PALETTE[5]), "ear": ("^", PALETTE[1]), "uncertain": ("X", PALETTE[4])}
@@ -41,6 +42,7 @@ def plot_season(
     """
     ax = ax or plt.subplots()[1]
     curves = list(table.groupby("treatment", observed=True)) if "treatment" in table else [("all", table)]
+    curves.sort(key=lambda curve: natural_key(curve[0]))
     nudges = (
         (np.arange(len(curves)) - (len(curves) - 1) / 2)
         * 0.01

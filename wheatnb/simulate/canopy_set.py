@@ -94,7 +94,7 @@ def _write_site(folder: Path, bands: bool, rng: np.random.Generator) -> None:
     site = {"latitude": LATITUDE, "longitude": LONGITUDE, "timezone": TIMEZONE, "mm_per_px": PIXEL_MM}
     (folder / "dataset.yaml").write_text(yaml.safe_dump({"simulated": True, **site}), "utf-8")
     days = pd.date_range("2019-11-01", "2020-08-15")
-    mean = 10.8 - 7.5 * np.cos(2 * np.pi * (days.dayofyear - 20) / 365) + rng.normal(0, 2.5, len(days))
+    mean = 10.8 - 7.5 * np.cos(2 * np.pi * (days.day_of_year - 20) / 365) + rng.normal(0, 2.5, len(days))
     weather = pd.DataFrame({"date": days.strftime("%Y-%m-%d"), "tmin": mean - 4, "tmax": mean + 4})
     write_table(folder / "weather.csv", weather.round(1))
     if bands:
