@@ -277,7 +277,7 @@ def test_choosing_a_view_leaves_out_the_other(copy):
 
 
 def test_sheet_with_semicolons_gives_view_scale_and_totals(copy):
-    sheet = "Image;View;px per mm;Threshed grains\nspike_000.jpg;Side ;12,5;41\nspike_001.jpg;;;NA\n"
+    sheet = "Image;View;px per mm;Threshed grains\nspike_000.jpg;Side ;12,5;41\nspike_001.jpg;;n/a;NA\n"
     (copy / "metadata.csv").write_text(sheet)
     data = open_dataset(copy)
     first, second = data.images[:2]

@@ -50,9 +50,8 @@ class Scale:
         """Return `given` if it is set, else what ``metadata.csv`` or ``dataset.yaml`` says for an image."""
         if given:
             return given
-        row = dataset.metadata.loc[image].dropna()
-        row = row[row != ""]
-        own = {key: _parse(key, row[key], dataset.metadata.attrs) for key in _KEYS if key in row}
+        row, attrs = dataset.metadata.loc[image], dataset.metadata.attrs
+        own = {key: _parse(key, row[key], attrs) for key in _KEYS if _is_filled(row.get(key))}
         return cls(**(own or {key: dataset.settings.get(key) for key in _KEYS}))
 
 
@@ -125,6 +124,13 @@ def _pixels(reason: str) -> Calibration:
 
 def _zoom(px_per_mm: float) -> np.ndarray:
     return np.diag([1 / px_per_mm, 1 / px_per_mm, 1])
+
+
+def _is_filled(cell: Any) -> bool:
+    try:
+        return bool(to_numbers(pd.Series([cell], dtype=object)).notna().item())
+    except InputError:  # such as 150x210
+        return True
 
 
 def _parse(key: str, value: Any, attrs: Any = None) -> Any:
