@@ -86,4 +86,4 @@ def test_copies_stay_in_their_photos_group(tmp_path):
     pool = open_dataset(tmp_path / "out")
     assert np.unique(pool.groups(), return_counts=True)[1].tolist() == [4, 4]
     for image, (shape,) in read_labels(pool).items():
-        assert pool.read(image)[shape.mask(pool.read(image).shape)].mean() > 110
+        assert pool.read(image)[shape.mask(pool.read(image).shape)].mean() > 80

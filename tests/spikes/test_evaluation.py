@@ -11,8 +11,16 @@ from wheatnb.data.dataset import open_dataset
 from wheatnb.data.images import write_image
 from wheatnb.data.shapes import Shape
 from wheatnb.plots.spikelet_errors import plot_errors
-from wheatnb.spikes.categories import photo_categories, with_categories
+from wheatnb.spikes.categories import (
+    hold_out,
+    photo_categories,
+    predicted_features,
+    with_categories,
+    with_predicted_classes,
+)
+from wheatnb.spikes.detections import Candidates, merge
 from wheatnb.spikes.evaluation import category_table, compare, error_table, mask_scores, spike_category
+from wheatnb.spikes.upright import crop_around
 
 SIZE = (200, 160)
 
@@ -113,3 +121,36 @@ def test_categories_come_from_metadata_or_class_names(tmp_path):
     (tmp_path / "metadata.csv").write_text("image,cultivar,stage\na.png,Y19,lfs\nb.png,S8,\n")
     labels = with_categories(plain, photo_categories(open_dataset(tmp_path), plain))
     assert [shapes[0].label for shapes in labels.values()] == ["Y19_lfs", "S8_unknown"]
+
+
+def test_every_variety_with_two_plots_gets_test_photos(tmp_path):
+    plots = ["A1", "A1", "A2", "A3", "B1", "B2", "B2", "C1", "C1"]
+    for i in range(len(plots)):
+        write_image(tmp_path / f"{i}.png", np.zeros((8, 8, 3), np.uint8))
+    rows = "".join(f"{i}.png,{plot},{plot[0]}\n" for i, plot in enumerate(plots))
+    (tmp_path / "metadata.csv").write_text("image,plot,variety\n" + rows)
+    dataset = open_dataset(tmp_path)
+    photos = photo_categories(dataset, {image: [blob((0, 0))] for image in dataset.images})
+    part = hold_out(dataset, photos)
+    assert set(photos["variety"][part == "test"]) == {"A", "B"}
+    assert part.groupby(np.array(plots)).nunique().max() == 1
+
+
+def test_features_stay_with_their_spikelets_when_these_are_renamed(tmp_path):
+    spikelets = [blob((50, y), score=score, spike=1) for y, score in ((30, 0.5), (70, 0.9), (110, 0.7))]
+    image = np.full((*SIZE, 3), (20, 160, 20), np.uint8)
+    image[50:90] = (200, 160, 20)
+    write_image(tmp_path / "a.png", image)
+    results = {"a.png": compare(spikelets, spikelets, SIZE)}
+    features = predicted_features(open_dataset(tmp_path), results)
+    renamed = with_predicted_classes(results, (features["Rc"] > 100).map({True: "ripe", False: "green"}))
+    labels = {round(one.centre[1]): one.label for one in renamed["a.png"].predicted}
+    assert labels == {30: "green", 70: "ripe", 110: "green"}
+
+
+def test_a_spikelet_of_doubtful_class_is_still_counted():
+    crop, logits = crop_around(blob((50, 50)).xy), np.ones((1, 8, 8), np.float32)
+    found = Candidates(
+        crop, np.array([[0.2, 0.3, 0.25]]), np.array([[2.0, 2, 6, 6]]), logits, np.array([0]), 1
+    )
+    assert [(one.label, one.score) for one in merge(found, "abc", 0.5, 0.5)] == [("b", 0.75)]

@@ -77,7 +77,7 @@ def read_labels(data: PathLike | Dataset, *, required: bool = False, everything:
 
 
 def sort_out_spikelets(shapes: list[Shape], dataset: Dataset) -> tuple[list[Shape], set[str]]:
-    """The spikelets among one photo's shapes as `read_labels` gives them, and the names of the other shapes."""
+    """One photo's spikelets as `read_labels` gives them, and the names of its other shapes."""
     (spikelets,) = _spikelets({"": shapes}, dataset).values()
     names = {one.label.casefold() for one in spikelets}
     (resolved,) = _read_numbers({"": spikelets}, dataset.settings.get("grains_in_names")).values()

@@ -87,7 +87,7 @@ def plot_gallery(
         plot_errors(dataset.read(image), results[image], title=title, ax=ax).title.set_size("small")
     handles = [Line2D([], [], label=name, **style) for name, style in _STYLES.items()]
     legend = {"frameon": True, "facecolor": "0.2", "labelcolor": "white", "framealpha": 1}
-    axes[0].figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), **legend)
+    axes[0].figure.legend(handles=handles, loc="outside upper center", ncols=len(handles), **legend)
     return axes
 
 

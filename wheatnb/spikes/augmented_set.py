@@ -16,11 +16,11 @@ from wheatnb.spikes.augment import PAPER, Augmentation, augment
 
 
 def close_up(
-    image: np.ndarray, shapes: Sequence[Shape], longest: int = 800
+    image: np.ndarray, shapes: Sequence[Shape], longest: int = 800, room: float = 2
 ) -> tuple[np.ndarray, list[Shape]]:
-    """Cut a square of at most `longest` pixels around the labels, with room to shift and turn them."""
+    """Cut a square around the labels, `room` times their extent, and shrink it to `longest` pixels."""
     xy = np.vstack([one.xy for one in shapes])
-    middle, reach = (xy.min(axis=0) + xy.max(axis=0)) / 2, max(np.ptp(xy, axis=0).max(), 32)
+    middle, reach = (xy.min(axis=0) + xy.max(axis=0)) / 2, max(np.ptp(xy, axis=0).max(), 32) * room / 2
     (left, top), (right, bottom) = np.clip([middle - reach, middle + reach], 0, image.shape[1::-1]).astype(
         int
     )

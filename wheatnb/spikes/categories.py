@@ -3,11 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from wheatnb.data.dataset import Dataset
 from wheatnb.data.shapes import Shape
-from wheatnb.spikes.evaluation import spike_category
+from wheatnb.learn.splits import split
+from wheatnb.spikes.evaluation import Comparison, spike_category
+from wheatnb.spikes.features import FEATURE_NAMES, spikelet_features
+from wheatnb.spikes.upright import crop_around
+
+_SPIKE_PIXELS = 600
 
 
 def photo_categories(dataset: Dataset, labels: Mapping[str, Sequence[Shape]]) -> pd.DataFrame:
@@ -35,4 +41,58 @@ def with_categories(
     return {
         image: [replace(one, label=categories["category"][image]) for one in shapes]
         for image, shapes in labels.items()
+    }
+
+
+def hold_out(dataset: Dataset, categories: pd.DataFrame, test_size: float = 0.2, seed: int = 0) -> pd.Series:
+    """Mark each photo of `photo_categories` as ``train`` or ``test``, by whole plots and balanced by category.
+
+    Where no plot holds two varieties, each variety is split on its own, so that each has test photos; one
+    that was grown in a single plot only trains.
+    """
+    groups = pd.Series(dataset.groups(categories.index), categories.index)
+    variety = categories["variety"].astype(object).fillna("")
+    if variety.groupby(groups).nunique().max() > 1 or groups.groupby(variety).nunique().max() < 2:
+        variety[:] = ""
+    part = pd.Series("train", categories.index)
+    for _, own in groups.groupby(variety):
+        if own.nunique() > 1 or len(own) == len(groups):
+            part[own.index[split(own, categories["category"][own.index], test_size, seed)[1]]] = "test"
+    return part
+
+
+def predicted_features(dataset: Dataset, results: Mapping[str, Comparison]) -> pd.DataFrame:
+    """Compute the 52 features of every predicted spikelet, from which a classifier can tell its category.
+
+    Each spike is stood upright and brought to the same length, so that no scale is needed.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by image and by position in its `Comparison.predicted`.
+    """
+    rows = {}
+    for image, result in results.items():
+        photo = dataset.read(image)
+        for spike in dict.fromkeys(one.spike for one in result.predicted):
+            own = {i: one for i, one in enumerate(result.predicted) if one.spike == spike}
+            crop = crop_around(np.vstack([one.xy for one in own.values()]))
+            size = (_SPIKE_PIXELS, round(_SPIKE_PIXELS * crop.width / crop.height))
+            picture = crop.cut(photo, size)
+            for i, one in own.items():
+                window, mask = replace(one, xy=crop.to_crop(one.xy, size)).patch(size)
+                rows[image, i] = spikelet_features(picture[window], mask) if mask.any() else np.nan
+    index = pd.MultiIndex.from_tuples(list(rows), names=["image", "position"])
+    values = [np.broadcast_to(row, len(FEATURE_NAMES)) for row in rows.values()]
+    return pd.DataFrame(values, index, FEATURE_NAMES, dtype=float)
+
+
+def with_predicted_classes(results: Mapping[str, Comparison], classes: pd.Series) -> dict[str, Comparison]:
+    """Rename the predictions after a series that is indexed like `predicted_features`."""
+    return {
+        image: replace(
+            result,
+            predicted=[replace(one, label=classes[image, i]) for i, one in enumerate(result.predicted)],
+        )
+        for image, result in results.items()
     }

@@ -54,8 +54,8 @@ def look_at(
     parts = []
     for index, (rows, prototypes) in enumerate(zip(*network(np.stack(pictures)), strict=True)):
         scores = rows[:, 4 : -len(prototypes)]
-        best = np.argsort(-scores.max(axis=1), kind="stable")[:_MOST]
-        best = best[scores[best].max(axis=1) > _WEAKEST]
+        best = np.argsort(-scores.sum(axis=1), kind="stable")[:_MOST]
+        best = best[scores[best].sum(axis=1) > _WEAKEST]
         middle = (rows[best, :2] / MASK_STRIDE - grid / 2) * looks[index] + grid / 2
         half = rows[best, 2:4] / MASK_STRIDE / 2 * np.abs(looks[index])
         across, along = (_resampling(n, stretch) for n, stretch in zip(grid, looks[index], strict=True))
@@ -82,7 +82,8 @@ def merge(found: Candidates, classes: Sequence[str], confidence: float, overlap:
     x, y = np.arange(width) + 0.5, np.arange(height)[:, None] + 0.5
     masks = (found.logits > 0) & ((x > left) & (x < right)) & ((y > top) & (y < bottom))
     masks = masks.reshape(len(masks), height * width)
-    areas, strength = np.count_nonzero(masks, axis=1), found.scores.max(axis=1)
+    # Doubt about a spikelet's class divides its score among the classes, but is no doubt that it is there.
+    areas, strength = np.count_nonzero(masks, axis=1), found.scores.sum(axis=1).clip(max=1)
     free = areas > 0
     shapes = []
     for leader in np.argsort(-strength, kind="stable"):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -74,21 +74,28 @@ def compare(
     return Comparison(list(truth), ranked, np.where(points, iou > 0, iou), confidence)
 
 
+def with_thresholds(model: SpikeletModel, **thresholds: float | None) -> SpikeletModel:
+    """The same model with another ``confidence`` or ``overlap``; None keeps its own. Nothing is saved."""
+    given = {name: value for name, value in thresholds.items() if value is not None}
+    return replace(model, card=model.card | {"thresholds": model.card["thresholds"] | given})
+
+
 def evaluate(model: SpikeletModel, dataset: Dataset, labels: Labels) -> dict[str, Comparison]:
     """Run a model on each labelled photo of a dataset, through the stage cache, and compare.
 
     The photos should be ones that it did not train on, with every spike labelled.
     """
     dataset = dataset.subset(image for image in dataset.images if image in labels)
-    predicted, confidence = cached(_predict, model.folder, dataset), model.card["thresholds"]["confidence"]
+    confidence, overlap = (model.card["thresholds"][name] for name in ("confidence", "overlap"))
+    predicted = cached(_predict, model.folder, dataset, overlap)
     return {
         image: compare(labels[image], predicted[image], image_shape(dataset.path(image)), confidence)
         for image in dataset.images
     }
 
 
-def _predict(folder: Path, dataset: Dataset) -> dict[str, list[Shape]]:
-    model = load_model(folder)
+def _predict(folder: Path, dataset: Dataset, overlap: float) -> dict[str, list[Shape]]:
+    model = with_thresholds(load_model(folder), overlap=overlap)
     spikes = {image: model.predict(dataset.read(image), LOWEST_CONFIDENCE) for image in dataset.images}
     return {image: [one for spike in found for one in spike] for image, found in spikes.items()}
 

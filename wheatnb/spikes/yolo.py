@@ -88,7 +88,9 @@ def _build(model: str, n_classes: int, weights: Weights) -> SegmentationModel:
             fitting[name] = tensor
         elif name in own and len(tensor) == 1 and own[name].shape[1:] == tensor.shape[1:]:
             # A model of spikelets as one class already knows where each of several classes lies.
-            fitting[name] = tensor.expand_as(own[name])
+            # They start with equal shares of its score.
+            share = float(np.log(n_classes)) if name.endswith("bias") else 0
+            fitting[name] = (tensor - share).expand_as(own[name])
     network.load_state_dict(fitting, strict=False)
     return network
 
