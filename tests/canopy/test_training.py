@@ -27,7 +27,7 @@ from wheatnb.data.masks import write_mask
 from wheatnb.errors import InputError
 from wheatnb.simulate import canopy_data
 
-QUICK = {"slic": "wheatnb", "n_segments": 400}
+QUICK = {"preset": "paper", "slic": "wheatnb", "n_segments": 400}
 COLOURS = np.array([[90, 60, 40], [210, 190, 110], [50, 130, 50]])
 
 
@@ -57,7 +57,7 @@ def accuracy(model, seed=99, **options):
 
 @pytest.fixture(scope="module")
 def rgb_model(tmp_path_factory):
-    return train(write_fields(tmp_path_factory.mktemp("fields")), n_segments=300)
+    return train(write_fields(tmp_path_factory.mktemp("fields")), "paper", n_segments=300)
 
 
 @pytest.fixture(scope="module")
@@ -150,12 +150,13 @@ def test_a_folder_without_labels_is_explained(tmp_path):
         ({"n_segment": 5}, "Did you mean n_segments"),
         ({"classifier": "tree"}, "Unknown classifier"),
         ({"parameters": {"depth": 3}}, "do not fit"),
+        ({"preset": "fast", "n_segments": 5}, "no use for n_segments"),
         ({"min_share": 10}, "between 0 and 1"),
     ],
 )
 def test_mistaken_settings_are_named_before_any_work(options, message):
     with pytest.raises(InputError, match=message):
-        train("no such folder", **options)
+        train("no such folder", **{"preset": "paper"} | options)
 
 
 @pytest.mark.parametrize(
@@ -250,7 +251,7 @@ def test_a_new_date_is_learnt_from_the_images_added(captures):
     X = pd.DataFrame({"colour": (rows["label"] + rows["date"]) % 2, "date": rows["date"]})
     dates = rows.groupby("image")["date"].first()
     trial = leave_out(KNeighborsClassifier(), replace(samples, X=X, rows=rows), dates)
-    assert trial.groupby("added")["accuracy"].mean().to_dict() == {0: 0, 2: 1}
+    assert trial.groupby("added")["accuracy"].mean().to_dict() == {"0": 0, "2": 1, "all": 1}
     assert trial["rows"].nunique() == 1
 
 

@@ -111,7 +111,8 @@ def leave_out(
     levels : Series
         The date, or the site or whatever else is left out, by image. Images without one only serve to train.
     added : sequence of int
-        How many images of the date to add. A fold that has too few to offer is skipped.
+        How many images of the date to add; all of them are added last, as the reference. A fold that has
+        too few to offer is skipped.
     n_folds : int
         Folds of plots.
     max_rows : int, optional
@@ -121,13 +122,13 @@ def leave_out(
     Returns
     -------
     DataFrame
-        ``level``, ``added``, the ``accuracy`` and ``ear_f1`` of the superpixels, and their number ``rows``.
+        ``level``, ``added`` as text, the ``accuracy`` and ``ear_f1`` of the superpixels, and their ``rows``.
         It is empty if there are fewer than two levels, or none has enough images.
     """
     X, y, images = samples.X, samples.y, samples.rows["image"].to_numpy()
     level_of = samples.rows["image"].map(levels)
     rng = np.random.default_rng(seed)
-    counts: dict[tuple[Any, int], np.ndarray] = {}
+    counts: dict[tuple[Any, str], np.ndarray] = {}
     for train, test in folds(samples.groups, y, n_folds, seed):
         train = train[thin(y[train], max_rows or len(train), seed)]
         for level in sorted(level_of.iloc[test].dropna().unique()):
@@ -135,15 +136,15 @@ def leave_out(
             offered, scored = rng.permutation(np.unique(images[train[inside[train]]])), test[inside[test]]
             if len(offered) < max(added) or len(np.unique(y[train[~inside[train]]])) < 2:
                 continue
-            for n in added:
+            for step, n in {**{str(n): n for n in added}, "all": None}.items():
                 rows = train[~inside[train] | np.isin(images[train], offered[:n])]
                 # As in training, a condition that never varies is left out: no scaler can scale it.
                 varying = X.columns[X.iloc[rows].nunique() > 1]
                 fitted = export_estimator(clone(estimator).fit(X.iloc[rows][varying], y[rows]))
                 matrix = confusion(y[scored], fitted.predict(X.iloc[scored]))
-                counts[level, n] = counts.get((level, n), 0) + matrix
+                counts[level, step] = counts.get((level, step), 0) + matrix
     table = [
         {"level": level, "added": n, "rows": matrix.sum()} | pixel_scores(matrix)
-        for (level, n), matrix in sorted(counts.items())
+        for (level, n), matrix in counts.items()
     ]
     return pd.DataFrame(table, columns=["level", "added", "accuracy", "ear_f1", "rows"])
