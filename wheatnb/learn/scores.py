@@ -55,6 +55,12 @@ def class_scores(estimator: Any, X: ArrayLike) -> pd.DataFrame:
     )
 
 
+def class_margin(estimator: Any, X: ArrayLike, positive: Any) -> np.ndarray:
+    """How far each row's `class_scores` favour one class over the next best; above 0 it is the choice."""
+    scores = class_scores(estimator, X)
+    return (scores[positive] - scores.drop(columns=positive).max(axis=1)).to_numpy()
+
+
 def learning_curve(
     estimator: BaseEstimator,
     X: ArrayLike,
