@@ -26,6 +26,7 @@ def read(tmp_path, content, name="sheet.csv"):
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("cp1252"),
+        CLEAN.replace("1.5", "１.５"),
         "Trial 1, season 2020\nPlot,list,,\n,,,\n" + CLEAN.replace("\n", "\n\n") + ",,,\n",
         CLEAN.replace("plot,variety,dose,date", " Plot ID, VARIETY ,Dose,Date,,"),
         CLEAN.replace("2020-06-03", "3/6/2020").replace("2020-06-18", "18/6/2020"),

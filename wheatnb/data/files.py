@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from charset_normalizer import from_bytes
 
 from wheatnb.errors import InputError
 
@@ -47,10 +46,9 @@ def read_bytes(path: PathLike) -> bytes:
 
 def read_text(path: PathLike) -> str:
     """The text of a file in Unicode or in the Western encoding of Windows."""
-    text = from_bytes(read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None:
-        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    return str(text)
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def json_bytes(content: Any) -> bytes:
@@ -77,8 +75,9 @@ def read_json(path: PathLike) -> Any:
 
 def read_yaml(path: PathLike) -> dict[str, Any]:
     """The ``name: value`` entries of a YAML file, loaded without running any code."""
+    source = read_bytes(path)
     try:
-        content = yaml.load(read_text(path), Loader=yaml.CSafeLoader) or {}
+        content = yaml.load(source, Loader=yaml.CSafeLoader) or {}
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(content, dict):
