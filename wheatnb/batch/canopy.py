@@ -7,17 +7,16 @@ from typing import Any
 from wheatnb.batch.engine import Batch, run_batch
 from wheatnb.batch.task import ModelFolder, Outcome, Task, previews
 from wheatnb.canopy.captures import open_captures
-from wheatnb.canopy.model import load_model
+from wheatnb.canopy.counting import ear_traits, footprint, footprint_of
+from wheatnb.canopy.model import SHIPPED, load_model
 from wheatnb.canopy.scene import load_scene
 from wheatnb.canopy.segmentation import segment
 from wheatnb.canopy.traits import canopy_traits
 from wheatnb.data.dataset import Dataset
 from wheatnb.data.files import PathLike
 from wheatnb.data.images import encode_image
-from wheatnb.locations import PACKAGE
 from wheatnb.plots.overlays import mask_overlay
 
-SHIPPED = PACKAGE / "models" / "canopy"
 TABLE = "canopy.csv"
 
 
@@ -33,7 +32,11 @@ class CanopyTask(Task):
         scene = load_scene(data, image)
         found = segment(scene, self.models["model"].load(load_model))
         row = {"status": "ok", "warning": " ".join(found.warnings), **canopy_traits(found.mask, scene)}
-        files = previews(data.stem(image), scene.rgb, mask_overlay(scene.rgb, found.mask))
+        row |= ear_traits(found.ears, scene.valid, footprint_of(data, image, found.mask.shape))
+        overlay = mask_overlay(
+            scene.rgb, found.mask, marks=None if found.ears is None else found.ears.centres
+        )
+        files = previews(data.stem(image), scene.rgb, overlay)
         return Outcome(
             {TABLE: [row]}, {f"masks/{data.stem(image)}.png": encode_image(found.mask, ".png")} | files
         )
@@ -68,6 +71,7 @@ def segment_canopies(
     """
     captures, folder = open_captures(data, camera), Path(model or SHIPPED)
     if footprint_m2 is not None:
+        footprint({"footprint_m2": footprint_m2}, (1, 1))
         captures = replace(captures, settings=captures.settings | {"footprint_m2": footprint_m2})
     load_model(folder)
     task = CanopyTask({"model": ModelFolder.at(folder)})

@@ -1,4 +1,6 @@
 from .captures import open_captures as open_captures
+from .counting import ear_traits as ear_traits
+from .counting import footprint_of as footprint_of
 from .features import FEATURE_SETS as FEATURE_SETS
 from .features import feature_names as feature_names
 from .features import region_features as region_features

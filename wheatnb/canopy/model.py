@@ -4,17 +4,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from safetensors.numpy import load_file, save
+
+from wheatnb.canopy.fast import StrokeHead
+from wheatnb.canopy.network import KIND, SHIPPED, Network, read_network
 from wheatnb.canopy.settings import Settings
 from wheatnb.errors import InputError
 from wheatnb.learn.saved import SavedEstimator, load_estimator
 from wheatnb.learn.store import load_card, model_file, saving_model
 
-KIND = "canopy"
+__all__ = ["KIND", "SHIPPED", "CanopyModel", "load_model"]
+
+_HEAD = "strokes.safetensors"
 
 
 @dataclass(frozen=True, eq=False)
 class CanopyModel:
-    """Classifiers of regions, with all that is needed to cut and describe a new image as in training.
+    """A network, classifiers of regions or both, with all that is needed to treat a new image as in training.
 
     Attributes
     ----------
@@ -22,11 +28,17 @@ class CanopyModel:
         ``settings``, ``classes``, ``features``, ``needs`` (bands, calibration and the range of conditions),
         ``training``, ``scores`` on held-out images or None, ``notes`` and ``simulated``.
     classifiers : tuple of SavedEstimator
-        One for each zoom.
+        One for each zoom; none where the network draws the mask.
+    network : Network, optional
+        Counts ears and screens images. A model keeps its own copy, so newer shipped weights never change it.
+    head : StrokeHead, optional
+        The ``fast`` preset's correction to the network.
     """
 
     card: dict[str, Any]
-    classifiers: tuple[SavedEstimator, ...]
+    classifiers: tuple[SavedEstimator, ...] = ()
+    network: Network | None = None
+    head: StrokeHead | None = None
 
     @property
     def settings(self) -> Settings:
@@ -38,13 +50,21 @@ class CanopyModel:
         with saving_model(folder, KIND, self.card) as scratch:
             for index, classifier in enumerate(self.classifiers):
                 classifier.save(scratch / _weights(index))
+            if self.network:
+                self.network.save(scratch)
+            if self.head:
+                (scratch / _HEAD).write_bytes(save(vars(self.head)))
 
     def summary(self) -> str:
         """Describe the training, the held-out scores and what was left out, in a few lines of plain text."""
         training, scores = self.card["training"], self.card["scores"]
-        regions = ", ".join(f"{count} {name}" for name, count in training["regions"].items())
         kind = "simulated" if self.card["simulated"] else "real"
-        lines = [f"Trained on {len(training['images'])} {kind} images (regions: {regions})."]
+        amounts = "".join(
+            f" ({unit}: {', '.join(f'{count} {name}' for name, count in training[unit].items())})"
+            for unit in ("regions", "pixels")
+            if unit in training
+        )
+        lines = [f"Trained on {len(training['images'])} {kind} images{amounts}."]
         if scores:
             values = ", ".join(
                 f"{text} {scores[key]:.3f}"
@@ -55,17 +75,22 @@ class CanopyModel:
         return "\n".join(lines + self.card["notes"])
 
 
-def load_model(folder: str | Path) -> CanopyModel:
-    """Read a folder written by `CanopyModel.save`. It holds numbers and text only, so no code is run."""
+def load_model(folder: str | Path | None = None) -> CanopyModel:
+    """Read a folder written by `CanopyModel.save`, or by default the shipped model. No code in it is run."""
+    folder = SHIPPED if folder is None else folder
     card = load_card(folder, KIND)
     try:
-        zooms = Settings(**card["settings"]).zooms
+        settings = Settings(**card["settings"])
     except (KeyError, TypeError) as error:
         raise InputError(
             f"The model.json of {folder} is not understood ({error}). It may need a newer wheatnb."
         ) from error
+    count = len(settings.zooms) if settings.method == "regions" else 0
     return CanopyModel(
-        card, tuple(load_estimator(model_file(folder, _weights(i))) for i in range(len(zooms)))
+        card,
+        tuple(load_estimator(model_file(folder, _weights(i))) for i in range(count)),
+        read_network(folder, card) if "thresholds" in card else None,
+        StrokeHead(**load_file(model_file(folder, _HEAD))) if _HEAD in card["files"] else None,
     )
 
 

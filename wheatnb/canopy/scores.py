@@ -1,5 +1,7 @@
 """Agreement between a mask and labels, pixel by pixel."""
 
+from typing import Any
+
 import numpy as np
 
 from wheatnb.canopy.labels import class_counts
@@ -29,6 +31,13 @@ def pixel_scores(counts: np.ndarray) -> dict[str, float]:
         "accuracy": (counts.trace(), counts.sum()),
     }
     return {name: float(top / bottom) if bottom else np.nan for name, (top, bottom) in ratios.items()}
+
+
+def card_scores(counts: np.ndarray, images: list[str], strokes: bool) -> tuple[dict[str, Any], list[str]]:
+    """The `pixel_scores` of held-out `images` as a model's card holds them, and any note on their worth."""
+    scores = {name: None if np.isnan(v) else round(v, 4) for name, v in pixel_scores(counts).items()}
+    notes = ["Brush strokes avoid outlines, so they are an easier test than whole images."] * strokes
+    return scores | {"images": sorted(images), "labels": "brush strokes" if strokes else "full masks"}, notes
 
 
 def best_ear_labels(counts: np.ndarray) -> tuple[np.ndarray, float]:

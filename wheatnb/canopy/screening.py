@@ -1,11 +1,14 @@
 """Frames that must get no number, and frames whose numbers deserve doubt."""
 
+import cv2
 import numpy as np
 
+from wheatnb.canopy.network import Network, View, resized
 from wheatnb.canopy.scene import Scene
 
 DARKEST_HIGHLIGHT = 16
 LEAST_CONTRAST = 8
+MOST_CLIPPED = 0.25
 
 
 def _sample(scene: Scene) -> np.ndarray:
@@ -29,3 +32,46 @@ def why_unusable(scene: Scene) -> str | None:
 def is_grey(scene: Scene) -> bool:
     """Tell whether the picture has no colour."""
     return bool(np.ptp(_sample(scene), axis=1).max() <= 1)
+
+
+def sharpness(image: np.ndarray) -> float:
+    """The finest detail of (h, w, 3) uint8 pixels over their coarser detail, whatever the contrast."""
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    soft = cv2.blur(grey, (3, 3))
+    return cv2.norm(grey, soft) / (cv2.norm(soft, cv2.blur(soft, (9, 9))) + 1e-6)
+
+
+def patch_features(view: View) -> np.ndarray:
+    """The encoder's features averaged over squares of about 64 pixels of the view, a row each."""
+    size = [max(1, side // 4) for side in view.encoder.shape[:0:-1]]
+    means = np.array([cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in view.encoder])
+    return np.sqrt(means.reshape(len(means), -1).T.clip(0))
+
+
+def strangeness(patches: np.ndarray, familiar: dict[str, np.ndarray]) -> float:
+    """The median Mahalanobis distance of `patch_features` from those of wheat; about 1 for a canopy."""
+    whitened = (patches - familiar["mean"]) @ familiar["whitening"].astype(np.float32)
+    return float(np.median(np.sqrt((whitened**2).mean(axis=1))))
+
+
+def view_doubts(scene: Scene, view: View, network: Network) -> list[str]:
+    """Reasons to doubt what the network saw."""
+    doubts, patches = [], patch_features(view)
+    if not scene.valid.all():
+        size = [max(1, side // 4) for side in view.encoder.shape[:0:-1]]
+        seen = cv2.resize(scene.valid.view(np.uint8), size, interpolation=cv2.INTER_AREA).ravel() > 0
+        patches = patches[seen] if seen.any() else patches
+    # An enlarged view is soft whatever the focus.
+    if (
+        sharpness(view.image if view.zoom <= 0.8 else resized(scene.rgb, 0.8))
+        < network.thresholds["sharpness"]
+    ):
+        doubts.append("The image is blurred, so ears may be missed.")
+    elif strangeness(patches, network.familiar) > network.thresholds["strangeness"]:
+        doubts.append("The image is unlike the wheat canopies that the model knows; check its overlay.")
+    pixels = _sample(scene)
+    if np.mean(pixels.min(axis=1) >= 250) > MOST_CLIPPED:
+        doubts.append("The image is overexposed.")
+    elif np.percentile(pixels, 99) < 2 * DARKEST_HIGHLIGHT:
+        doubts.append("The image is very dark.")
+    return doubts

@@ -7,18 +7,23 @@ import cv2
 import numpy as np
 
 from wheatnb.canopy.backbone import tiles
+from wheatnb.canopy.counting import Ears, find_ears
+from wheatnb.canopy.fast import prepare
 from wheatnb.canopy.features import CONDITIONS
 from wheatnb.canopy.indices import match_bands, missing_features
-from wheatnb.canopy.model import CanopyModel
+from wheatnb.canopy.model import CanopyModel, load_model
+from wheatnb.canopy.network import View, class_mask
 from wheatnb.canopy.regions import describe, threshold_soil
 from wheatnb.canopy.scene import Scene
-from wheatnb.canopy.screening import is_grey, why_unusable
+from wheatnb.canopy.screening import is_grey, view_doubts, why_unusable
 from wheatnb.canopy.settings import Settings
-from wheatnb.data.masks import NO_DATA, SOIL
+from wheatnb.canopy.zoom import best_view, ear_evidence
+from wheatnb.data.masks import EAR, NO_DATA, SOIL
 from wheatnb.errors import InputError
 from wheatnb.learn.saved import SavedEstimator
 
 BLOCK = 1024
+SMALLEST_EAR = 18  # root of its box's area, in pixels
 #: How far a condition may lie outside the training range before a warning: days, degree days, index.
 MARGINS = {"DAS": 3, "GDD": 50, "cloudiness": 0.15}
 _SOURCES = {
@@ -30,14 +35,27 @@ _SOURCES = {
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """An (H, W) uint8 `mask` (0 soil, 1 ear, 2 leaf or stem, 255 no data), and any reasons to doubt it."""
+    """What a model finds in a scene.
+
+    Attributes
+    ----------
+    mask : (H, W) uint8 array
+        0 soil, 1 ear, 2 leaf or stem, 255 no data.
+    warnings : list of str
+        Reasons to doubt the result.
+    ears : Ears, optional
+        The counted ears; None from the ``paper`` preset, which does not count.
+    """
 
     mask: np.ndarray
     warnings: list[str]
+    ears: Ears | None = None
 
 
-def segment(scene: Scene, model: CanopyModel) -> Segmentation:
-    """Label every pixel of a scene. The same scene and model always give the same mask.
+def segment(scene: Scene, model: CanopyModel | None = None) -> Segmentation:
+    """Label every pixel of a scene and find its ears, by default with the shipped model.
+
+    The same scene and model always give the same result.
 
     Raises
     ------
@@ -46,19 +64,55 @@ def segment(scene: Scene, model: CanopyModel) -> Segmentation:
     """
     if reason := why_unusable(scene):
         raise InputError(f"Nothing can be measured: {reason}.")
+    model = model or load_model()
     _check_needs(scene, model)
     settings = model.settings
-    if settings.backbone:
-        pairs = zip(settings.zooms, model.classifiers, strict=True)
-        grids = [_patch_scores(scene, settings, zoom, classifier) for zoom, classifier in pairs]
-        mask = paint_scores(scene.rgb, grids, model.classifiers[0].classes_, settings.edge_radius)
+    network, view, ears, doubts = model.network, None, None, _doubts(scene, model)
+    if network and model.head:
+        prepared = prepare(scene, network)
+        view, mask = prepared.view, model.head.predict(prepared)
+    elif network:
+        view = best_view(network, scene.rgb)
+        if model.classifiers:
+            mask = _classify(scene, model, _rescaling(view, model))
+        else:
+            mask = class_mask(view.classes, scene.rgb.shape)
     else:
-        regions, features = describe(scene, settings)
-        mask = model.classifiers[0].predict(features).astype(np.uint8)[regions]
+        mask = _classify(scene, model)
     if (soil := threshold_soil(scene, settings)) is not None:
         mask[soil] = SOIL
     mask[~scene.valid] = NO_DATA
-    return Segmentation(mask, [*scene.warnings, *_doubts(scene, model)])
+    if network and view:
+        ears = find_ears(view, mask.shape, network.thresholds["ear"])
+        is_ear = mask == EAR
+        ears = ears.take(ears.near(is_ear, 0.3) & scene.valid[tuple(ears.centres.round().astype(int).T)])
+        doubts += view_doubts(scene, view, network) + _count_doubts(ears, is_ear)
+    return Segmentation(mask, [*scene.warnings, *doubts], ears)
+
+
+def _classify(scene: Scene, model: CanopyModel, rescaling: float = 1.0) -> np.ndarray:
+    settings = model.settings
+    if not settings.backbone:
+        regions, features = describe(scene, settings)
+        return model.classifiers[0].predict(features).astype(np.uint8)[regions]
+    pairs = zip(settings.zooms, model.classifiers, strict=True)
+    grids = [_patch_scores(scene, settings, zoom * rescaling, classifier) for zoom, classifier in pairs]
+    return paint_scores(scene.rgb, grids, model.classifiers[0].classes_, settings.edge_radius)
+
+
+def _rescaling(view: View, model: CanopyModel) -> float:
+    """How much to shrink an image whose ears are far larger than in the model's training images."""
+    size, known = ear_evidence(view)[1], model.card["training"].get("ear_size")
+    return known / size if size and known and size > 3 * known else 1.0
+
+
+def _count_doubts(ears: Ears, is_ear: np.ndarray) -> list[str]:
+    if len(ears) >= 3 and np.median(ears.sizes) < SMALLEST_EAR:
+        return ["The ears are only a few pixels wide, so many may be missed."]
+    # An ear fills about half of its box.
+    if np.count_nonzero(is_ear) > 1.5 * (ears.sizes**2).sum() + 0.03 * is_ear.size:
+        return ["The mask shows more ears than could be told apart, so ear_count may be too low."]
+    return []
 
 
 def paint_scores(

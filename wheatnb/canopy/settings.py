@@ -15,6 +15,11 @@ class Settings:
 
     Attributes
     ----------
+    method : {"regions", "network"}
+        Classify superpixels or patches, or correct the shipped network pixel by pixel. The network heeds only
+        `penalty`, `test_size` and `seed`.
+    penalty : float
+        How strongly that correction is drawn towards the network's own answer.
     slic : {"scikit-image", "wheatnb"}
         Which SLIC cuts the superpixels.
     n_segments, compactness, max_num_iter
@@ -47,6 +52,8 @@ class Settings:
         Share of the plots or images set aside to score the model, before it is refitted on all; 0 for none.
     """
 
+    method: str = "regions"
+    penalty: float = 0.03
     slic: str = "scikit-image"
     n_segments: int = 1500
     compactness: float = 10
@@ -81,11 +88,13 @@ class Settings:
 
 
 _CHOICES = {
+    "method": ("regions", "network"),
     "slic": ("scikit-image", "wheatnb"),
     "backbone": (None, "dinov2-small"),
     "soil": ("threshold", "learn"),
 }
 _RANGES = {
+    "penalty": (1e-6, 1e3),
     "n_segments": (1, 10**7),
     "superpixel_size": (1, 10**4),
     "edge_radius": (0, 64),
@@ -97,6 +106,7 @@ _RANGES = {
 
 PRESETS = {
     "paper": Settings(),
+    "fast": Settings(method="network", soil="learn"),
     "accurate": Settings(
         backbone="dinov2-small",
         zooms=(1.0, 2.0),
@@ -118,6 +128,9 @@ def preset_settings(preset: str = "paper", **changes: Any) -> Settings:
         raise InputError(
             f"There is no setting {name!r}. Did you mean {get_close_matches(name, known, 1, 0)[0]}?"
         )
+    if PRESETS[preset].method == "network":
+        for name in changes.keys() - {"penalty", "test_size", "seed"}:
+            raise InputError(f"The preset {preset} has no use for {name}. Choose the preset paper to set it.")
     if changes.get("classifier", PRESETS[preset].classifier) != PRESETS[preset].classifier:
         changes.setdefault("parameters", {})
     return replace(PRESETS[preset], **changes)

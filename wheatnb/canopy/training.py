@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import asdict, replace
-from math import isnan
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,17 @@ from sklearn.exceptions import ConvergenceWarning
 
 from wheatnb.cache import cached
 from wheatnb.canopy.captures import open_captures
+from wheatnb.canopy.fast_training import train_fast
 from wheatnb.canopy.features import COLOUR_FEATURES, CONDITIONS
-from wheatnb.canopy.labels import is_full_mask, read_paint
+from wheatnb.canopy.labels import is_full_mask, labelled_images, read_paint
 from wheatnb.canopy.model import CanopyModel
+from wheatnb.canopy.network import shipped_network
 from wheatnb.canopy.samples import Loader, Samples, check_classes, collect_samples, thin
 from wheatnb.canopy.scene import cached_scene, load_scene
-from wheatnb.canopy.scores import confusion, pixel_scores
+from wheatnb.canopy.scores import card_scores, confusion
 from wheatnb.canopy.segmentation import segment
 from wheatnb.canopy.settings import Settings, preset_settings
+from wheatnb.canopy.zoom import best_view, ear_evidence
 from wheatnb.data.dataset import Dataset
 from wheatnb.data.files import PathLike
 from wheatnb.data.masks import CLASS_NAMES
@@ -30,11 +32,13 @@ from wheatnb.learn.splits import split
 #: With a backbone, held-out images are scored until they add up to this many pixels.
 SCORED_PIXELS = 12_000_000
 HEAD_BATCH, HEAD_STEPS = 512, 1000
+#: The ear size in pixels that the zooms of ``accurate`` suit; they shrink for much larger ears.
+BACKBONE_EAR_SIZE = 80
 
 
 def train(
     data: PathLike | Dataset,
-    preset: str = "paper",
+    preset: str = "fast",
     classes: Any = None,
     *,
     labels: str | None = None,
@@ -51,7 +55,8 @@ def train(
     ----------
     data : path, manifest name or Dataset
         RGB images or multisensor captures.
-    preset : {"paper", "accurate"}
+    preset : {"fast", "paper", "accurate"}
+        A correction to the shipped network, the published superpixel recipe, or DINOv2 features.
     classes : str or mapping, optional
         The coding of the masks where it is not ours, such as ``"0=soil,1=ear,2=leaf,3=leaf"``.
     labels : str, optional
@@ -59,7 +64,7 @@ def train(
     camera : optional
         As in `open_captures`.
     estimator : scikit-learn classifier, optional
-        Replaces the preset's. It is cloned, never changed.
+        Replaces that of ``paper`` or ``accurate``. It is cloned, never changed.
     load : callable
         Gives the scene of an image.
     **settings
@@ -68,16 +73,40 @@ def train(
     chosen = preset_settings(preset, **settings)
     _estimator(chosen, chosen.max_samples)  # A mistyped classifier should not cost the slow part.
     dataset = open_captures(data, camera=camera, classes=classes)
+    if chosen.method == "network":
+        if estimator is not None:
+            raise InputError(f"The preset {preset} takes no estimator. Choose the preset paper or accurate.")
+        model = train_fast(dataset, chosen, labels, load)
+        return replace(model, card={"preset": preset} | model.card)
+    ear_size = _ear_size(labelled_images(dataset, labels), load) if chosen.backbone else None
+    if ear_size and ear_size > 3 * BACKBONE_EAR_SIZE and "zooms" not in settings:
+        chosen = replace(
+            chosen, zooms=tuple(max(0.05, BACKBONE_EAR_SIZE / ear_size) * z for z in chosen.zooms)
+        )
     samples = collect_samples(dataset, chosen, labels, load)
     scores, notes = None, list[str]()
     if chosen.test_size:
         scores, notes = _held_out_scores(dataset, samples, labels, estimator, load)
     model, notes = fit_model(samples, dataset, estimator), samples.notes + notes
-    return replace(model, card={"preset": preset} | model.card | {"scores": scores, "notes": notes})
+    card = {"preset": preset} | model.card | {"scores": scores, "notes": notes}
+    if not chosen.backbone:
+        return replace(model, card=card)
+    card |= {
+        "thresholds": shipped_network().thresholds,
+        "training": card["training"] | {"ear_size": ear_size},
+    }
+    return replace(model, card=card, network=shipped_network())
+
+
+def _ear_size(dataset: Dataset, load: Loader) -> float | None:
+    """The usual size of an ear in pixels, as the shipped network finds it in a few of the images."""
+    views = (best_view(shipped_network(), load(dataset, name).rgb) for name in dataset.sample(12).images)
+    sizes = [size for view in views if (size := ear_evidence(view)[1])]
+    return round(float(np.median(sizes)), 1) if sizes else None
 
 
 def trained_model(
-    data: PathLike | Dataset, preset: str = "paper", classes: Any = None, **options: Any
+    data: PathLike | Dataset, preset: str = "fast", classes: Any = None, **options: Any
 ) -> CanopyModel:
     """Like `train`, but through the stage cache."""
     dataset = open_captures(data, camera=options.pop("camera", None), classes=classes)
@@ -163,6 +192,4 @@ def _held_out_scores(
         counts += confusion(paint, segment(load(dataset, image), model).mask)
         scored.append(image)
         pixels, strokes = pixels + paint.size, strokes or not is_full_mask(paint)
-    scores = {name: None if isnan(value) else round(value, 4) for name, value in pixel_scores(counts).items()}
-    notes = ["Brush strokes avoid outlines, so they are an easier test than whole images."] * strokes
-    return scores | {"images": sorted(scored), "labels": "brush strokes" if strokes else "full masks"}, notes
+    return card_scores(counts, scored, strokes)

@@ -12,15 +12,25 @@ from wheatnb.data.shapes import Shape
 from wheatnb.plots.palette import CLASS_COLOURS, PALETTE
 
 
-def mask_overlay(image: np.ndarray, mask: np.ndarray, *, longest: int = 1600) -> np.ndarray:
-    """Tint an RGB image by class: ears orange, leaves blue, soil dark grey; at most `longest` pixels long."""
-    image = shrink(image, longest)
+def mask_overlay(
+    image: np.ndarray, mask: np.ndarray, *, marks: np.ndarray | None = None, longest: int = 1600
+) -> np.ndarray:
+    """Tint an RGB image by class: ears orange, leaves blue, soil dark grey; at most `longest` pixels long.
+
+    `marks` are (N, 2) rows and columns of counted ears, each of which gets a dot.
+    """
+    height, image = len(image), shrink(image, longest)
     mask = cv2.resize(mask.astype(np.uint8), image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     colours = np.zeros((256, 3), np.uint8)
     for code, colour in CLASS_COLOURS.items():
         colours[code] = getrgb(colour)
     tinted = cv2.addWeighted(image, 0.55, colours.take(mask, axis=0), 0.45, 0)
-    return cv2.copyTo(image, (mask == NO_DATA).view(np.uint8), tinted)
+    tinted = cv2.copyTo(image, (mask == NO_DATA).view(np.uint8), tinted)
+    radius = max(2, round(max(image.shape) / 220))
+    for row, column in [] if marks is None else np.round(marks * len(image) / height).astype(int).tolist():
+        cv2.circle(tinted, (column, row), radius + 1, (0, 0, 0), -1, cv2.LINE_AA)
+        cv2.circle(tinted, (column, row), radius, (255, 255, 255), -1, cv2.LINE_AA)
+    return tinted
 
 
 def outline_overlay(image: np.ndarray, shapes: Sequence[Shape], *, longest: int = 1600) -> np.ndarray:

@@ -1,0 +1,148 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from wheatnb.canopy import Scene, load_model, load_scene, network, open_captures, segment, train
+from wheatnb.canopy.fast import fit_strokes, prepare, stroke_samples
+from wheatnb.canopy.scene import cached_scene
+from wheatnb.canopy.scores import confusion, pixel_scores
+from wheatnb.data.images import write_image
+from wheatnb.data.masks import EAR, LEAF, NO_DATA, SOIL, write_mask
+from wheatnb.errors import InputError
+from wheatnb.simulate import canopy_data
+
+
+@pytest.fixture(scope="module")
+def field():
+    return open_captures(canopy_data("simulated", n_images=16, size=240))
+
+
+@pytest.fixture(scope="module")
+def eared(field):
+    """The images, those with the most ears first."""
+    return sorted(field.images, key=lambda image: -np.mean(field.mask(image) == EAR))
+
+
+@pytest.fixture(scope="module")
+def photo(real_data):
+    data = open_captures(real_data("gwfss/val"), classes="0=soil,1=ear,2=leaf,3=leaf")
+    image = next(name for name in data.images if name.startswith("domain6"))
+    return load_scene(data, image).rgb, data.mask(image)
+
+
+def f1(truths, masks):
+    return pixel_scores(sum(map(confusion, truths, masks)))["ear_f1"]
+
+
+def false_colour(rgb):
+    return 255 - rgb[..., [1, 2, 0]]
+
+
+def test_the_shipped_model_finds_ears_and_marks_them(field, eared):
+    found = [segment(Scene(field.read(image))) for image in eared[:4]]
+    assert f1(map(field.mask, eared[:4]), [one.mask for one in found]) > 0.7
+    on_ears = [
+        field.mask(image)[tuple(one.ears.centres.round().astype(int).T)] == EAR
+        for image, one in zip(eared, found, strict=False)
+    ]
+    assert np.concatenate(on_ears).mean() > 0.7
+
+
+def test_there_are_no_ears_before_heading(real_data):
+    data = open_captures(real_data("gwfss/val"), classes="0=soil,1=ear,2=leaf,3=leaf")
+    found = [segment(load_scene(data, name)) for name in data.images if not (data.mask(name) == EAR).any()]
+    assert np.mean([one.mask == EAR for one in found]) < 0.005
+    assert np.median([len(one.ears) for one in found]) <= 1
+
+
+def test_tiles_join_without_a_seam(field, eared, monkeypatch):
+    strip = np.hstack([field.read(image)[:64] for image in eared[:4]])
+    whole = network.shipped_network().view(strip, 1)
+    monkeypatch.setattr(network, "TILE", 2 * network.HALO + 128)
+    tiled = network.shipped_network().view(strip, 1)
+    for name in ("classes", "ears", "decoder", "encoder"):
+        np.testing.assert_allclose(getattr(tiled, name), getattr(whole, name), atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (9, 200), (191, 33)])
+def test_any_shape_gets_a_mask_of_that_shape(shape):
+    image = np.random.default_rng(0).integers(0, 255, (*shape, 3), np.uint8)
+    assert segment(Scene(image)).mask.shape == shape
+
+
+def test_no_ear_is_counted_where_there_is_no_data(field, eared):
+    scene = Scene(field.read(eared[0]))
+    valid = scene.valid.copy()
+    valid[:, :120] = False
+    found = segment(replace(scene, valid=valid))
+    assert np.array_equal(found.mask == NO_DATA, ~valid)
+    assert 0 < len(found.ears) < len(segment(scene).ears) and found.ears.centres[:, 1].min() >= 119.5
+
+
+def test_ears_ten_times_larger_give_the_same_result(photo):
+    rgb = photo[0][:400]
+    small, large = segment(Scene(rgb)), segment(Scene(cv2.resize(rgb, None, fx=10, fy=10)))
+    assert f1([small.mask], [large.mask[5::10, 5::10]]) > 0.85
+    assert abs(len(large.ears) - len(small.ears)) <= 0.2 * len(small.ears) + 1
+
+
+@pytest.mark.parametrize(
+    ("spoil", "word"),
+    [
+        (lambda rgb: cv2.GaussianBlur(rgb, (0, 0), 4), "blurred"),
+        (lambda rgb: cv2.add(rgb, (230,) * 3), "overexposed"),
+        (lambda rgb: (rgb * (28 / np.percentile(rgb, 99.5))).astype(np.uint8), "very dark"),
+    ],
+)
+def test_a_spoilt_photo_gets_a_warning(photo, spoil, word):
+    assert not segment(Scene(photo[0])).warnings
+    assert word in " ".join(segment(Scene(spoil(photo[0]))).warnings)
+
+
+@pytest.mark.parametrize("name", ["astronaut", "coffee", "chelsea"])
+def test_other_things_than_wheat_get_a_warning(name):
+    from skimage import data
+
+    assert "unlike" in " ".join(segment(Scene(getattr(data, name)())).warnings)
+
+
+def test_strokes_teach_a_camera_that_the_network_cannot_read(field, eared, tmp_path):
+    for image in eared[:6:2]:
+        write_image(tmp_path / "images" / f"{field.stem(image)}.png", false_colour(field.read(image)))
+        write_mask(tmp_path / "brush" / f"{field.stem(image)}.png", field.mask(image, "brush"))
+    model, others = train(tmp_path), eared[1:6:2]
+    scenes, truths = (
+        [Scene(false_colour(field.read(image))) for image in others],
+        list(map(field.mask, others)),
+    )
+    before, after = (f1(truths, [segment(scene, used).mask for scene in scenes]) for used in (None, model))
+    assert after > before + 0.1
+    assert model.card["preset"] == "fast" and "shipped model alone" in model.summary()
+
+
+def test_a_fast_model_uses_bands_and_keeps_its_own_network(field, eared, tmp_path):
+    model = train(field.subset(eared[:3]), labels="brush", load=cached_scene, test_size=0)
+    model.save(tmp_path)
+    loaded, scene = load_model(tmp_path), cached_scene(field, eared[3])
+    assert (tmp_path / "network.onnx").read_bytes() == network.shipped_network().graph
+    assert np.array_equal(segment(scene, loaded).mask, segment(scene, model).mask)
+    with pytest.raises(InputError, match="lacks: 490, 550"):
+        segment(Scene(scene.rgb), loaded)
+
+
+@pytest.mark.parametrize("painted", [(), (EAR,), (SOIL,), (EAR, LEAF)])
+def test_classes_without_paint_survive(field, eared, painted):
+    prepared, brush = prepare(Scene(field.read(eared[0]))), field.mask(eared[0], "brush")
+    head = fit_strokes([stroke_samples(prepared, np.where(np.isin(brush, painted), brush, NO_DATA))])
+    assert np.mean(head.predict(prepared) == segment(Scene(field.read(eared[0]))).mask) > (
+        0.85 if painted else 0.99
+    )
+    np.testing.assert_allclose(head.probabilities(prepared).sum(axis=2), 1, atol=1e-5)
+
+
+def test_a_stroke_overrules_the_network(field, eared):
+    prepared, truth = prepare(Scene(field.read(eared[0]))), field.mask(eared[0])
+    head = fit_strokes([stroke_samples(prepared, np.where(truth == EAR, LEAF, truth).astype(np.uint8))])
+    assert np.mean(head.predict(prepared) == EAR) < 0.1 * np.mean(truth == EAR)

@@ -1,0 +1,88 @@
+"""The shipped canopy network in PyTorch. Only training imports this; prediction runs the ONNX export."""
+
+from pathlib import Path
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+ENCODER = "resnet18.tv_in1k"
+
+
+def _block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def _double(features: Tensor) -> Tensor:
+    return functional.interpolate(features, scale_factor=2.0, mode="nearest")
+
+
+class CanopyNet(nn.Module):
+    """The first three stages of a ResNet-18 under a light feature-pyramid decoder.
+
+    Takes (N, 3, H, W) RGB from 0 to 255, with H and W multiples of 32, and returns
+
+    - class logits (N, 3, H, W) for soil, ear and leaf;
+    - ear maps (N, 2, H/4, W/4): the logit of an ear's centre, and the log of its size over `EAR_SIZE`;
+    - decoder features (N, 64, H/4, W/4) and encoder features (N, 256, H/16, W/16).
+
+    Nothing pools over the whole image, so tiles join without seams.
+    """
+
+    def __init__(self, pretrained: bool = True) -> None:
+        super().__init__()
+        self.encoder = timm.create_model(
+            ENCODER, pretrained=pretrained, features_only=True, out_indices=(0, 1, 2, 3)
+        )
+        self.context = nn.Sequential(_block(256, 128, stride=2), _block(128, 128))
+        self.side16, self.merge16 = _block(256, 128, 1), _block(128, 96)
+        self.side8, self.merge8 = _block(128, 96, 1), _block(96, 64)
+        self.side4, self.merge4 = _block(64, 64, 1), _block(64, 64)
+        self.narrow, self.side2, self.merge2 = _block(64, 16, 1), _block(64, 16, 1), _block(16, 16)
+        self.classes = nn.Sequential(nn.Conv2d(16, 12, 1), nn.PixelShuffle(2))
+        maps = nn.Conv2d(32, 2, 1)
+        maps.bias = nn.Parameter(torch.tensor([-4.0, 0.0]))  # centres are rare
+        self.ears = nn.Sequential(_block(64, 32), maps)
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        by2, by4, by8, by16 = self.encoder((image - 114.0) / 58.0)
+        merged = self.merge16(self.side16(by16) + _double(self.context(by16)))
+        merged = self.merge8(self.side8(by8) + _double(merged))
+        merged = self.merge4(self.side4(by4) + _double(merged))
+        fine = self.merge2(self.side2(by2) + _double(self.narrow(merged)))
+        return self.classes(fine), self.ears(merged), merged, by16
+
+
+def export_onnx(net: nn.Module, path: Path) -> None:
+    """Write `net` as ONNX for any image size, with weights stored in half precision and run in single."""
+    import warnings
+
+    import onnx
+    from onnx import helper, numpy_helper
+
+    outputs = ["classes", "ears", "decoder", "encoder"]
+    axes = {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in ["image", *outputs]}
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        torch.onnx.export(
+            net.eval(),
+            (torch.zeros(1, 3, 64, 64),),
+            path,
+            input_names=["image"],
+            output_names=outputs,
+            dynamic_axes=axes,
+            opset_version=17,
+            dynamo=False,
+        )
+    model = onnx.load(path)
+    for weight in model.graph.initializer:
+        if len(weight.dims) == 4:
+            name = weight.name
+            weight.CopyFrom(
+                numpy_helper.from_array(numpy_helper.to_array(weight).astype("f2"), f"{name}_half")
+            )
+            model.graph.node.insert(
+                0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
+            )
+    onnx.save(model, path)

@@ -1,0 +1,69 @@
+"""Find the magnification at which an image's ears have the size that the network knows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from wheatnb.canopy.counting import find_ears
+from wheatnb.canopy.network import Network, View
+from wheatnb.canopy.screening import sharpness
+
+USUAL_ZOOM, MOST_ZOOM = 0.6, 1.5
+USUAL_PIXELS, MOST_PIXELS = 2e6, 12e6  # of the network's input
+#: Ear sizes in the network's input that need no second look, and the size aimed at otherwise.
+GOOD_SIZES, BEST_SIZE = (26.0, 76.0), 48.0
+_STEP, _PROBE, _SURE = 2.5, 512, 0.35
+
+
+def first_zoom(shape: tuple[int, ...]) -> float:
+    """The magnification to try first: the usual one, less for a large photo and more for a thumbnail."""
+    pixels = shape[0] * shape[1]
+    return min(max(USUAL_ZOOM, min(1.0, 256 / pixels**0.5)), (USUAL_PIXELS / pixels) ** 0.5)
+
+
+def ear_evidence(view: View) -> tuple[float, float | None]:
+    """The share of a view under clear ears, weighted by how clear they are, and their size in the image."""
+    ears = find_ears(view, view.image.shape, _SURE)
+    if not len(ears):
+        return 0.0, None
+    weights = ears.scores - _SURE
+    share = (weights * (ears.sizes * view.zoom) ** 2).sum() / view.classes[0].size
+    size = np.exp(np.average(np.log(ears.sizes), weights=weights + 1e-6))
+    return float(share), float(size) if weights.sum() > 0.15 else None
+
+
+def best_view(network: Network, rgb: np.ndarray) -> View:
+    """Run the network on (H, W, 3) uint8 pixels at the magnification that suits their ears.
+
+    Coarser views are always tried, because the spikelets of a very large ear pass for small ears. They cost
+    a fifth of the first view, which serves as the result unless the ears turn out too large or too small.
+    """
+    zoom = first_zoom(rgb.shape)
+    first = network.view(rgb, zoom)
+    share, size = ear_evidence(first)
+    others = []
+    if zoom < 0.75 * USUAL_ZOOM:  # A large photo may also be a wide one, with small ears.
+        top, left = (max(0, round(side - _PROBE / USUAL_ZOOM) // 2) for side in rgb.shape[:2])
+        others.append(network.view(rgb[top : len(rgb) - top, left : rgb.shape[1] - left], USUAL_ZOOM))
+    coarse = first
+    while min(coarse.image.shape[:2]) >= 160 * _STEP:
+        coarse = _reduced(network, coarse)
+        others.append(coarse)
+    for other in others:
+        other_share, other_size = ear_evidence(other)
+        if other_size and other_share > max(1.5 * share, 0.004):
+            share, size = other_share, other_size
+
+    if size is None:
+        # With no ear to go by, a large photo is reduced until its detail is as fine as in training.
+        soft = zoom < 0.75 * USUAL_ZOOM and sharpness(first.image) < 1.5 * network.thresholds["sharpness"]
+        return _reduced(network, first) if soft else first
+    if GOOD_SIZES[0] <= size * first.zoom <= GOOD_SIZES[1]:
+        return first
+    zoom = min(BEST_SIZE / size, MOST_ZOOM, (3 * MOST_PIXELS / rgb.size) ** 0.5)
+    return network.view(rgb, zoom)
+
+
+def _reduced(network: Network, view: View) -> View:
+    coarse = network.view(view.image, 1 / _STEP)
+    return replace(coarse, zoom=coarse.zoom * view.zoom)

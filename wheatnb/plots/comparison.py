@@ -1,0 +1,55 @@
+"""Figures that compare canopy models, and follow the network's training."""
+
+from collections.abc import Mapping, Sequence
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from wheatnb.plots.palette import PALETTE
+
+
+def plot_intervals(intervals: Mapping[str, pd.DataFrame], score: str, *, ax: Axes | None = None) -> Axes:
+    """Draw one score of each model, from its `score_intervals`, as a dot on a line."""
+    ax = ax or plt.subplots()[1]
+    for place, (table, colour) in enumerate(zip(intervals.values(), PALETTE, strict=False)):
+        value, low, high = table.loc[score]
+        ax.hlines(place, low, high, colour, linewidth=2)
+        ax.plot(value, place, "o", color=colour)
+        ax.annotate(f"{value:.3f}", (value, place), (0, 7), textcoords="offset points", ha="center")
+    ax.set_yticks(range(len(intervals)), list(intervals))
+    ax.set(xlabel=score, ylim=(len(intervals) - 0.5, -0.7), xlim=(0, None if "MAE" in score else 1))
+    return ax
+
+
+def plot_label_curve(curves: pd.DataFrame, shipped: float, *, ax: Axes | None = None) -> Axes:
+    """Draw ear F1 against the number of labelled images, a line per column, beside the shipped model's."""
+    ax = ax or plt.subplots()[1]
+    ax.axhline(shipped, color="0.4", linestyle=":", label="shipped (no labels)")
+    for name, curve in curves.items():
+        ax.plot(curve.dropna(), "o-", label=name)
+    ax.set(xscale="log", xlabel="Labelled images", ylabel="Ear F1", ylim=(0, 1))
+    ax.set_xticks(curves.index, [str(count) for count in curves.index])
+    ax.minorticks_off()
+    ax.legend()
+    return ax
+
+
+def plot_counts(true: Sequence[int], found: Sequence[int], *, ax: Axes | None = None) -> Axes:
+    """Draw counted against labelled ears, an image a dot."""
+    ax = ax or plt.subplots(figsize=(4, 4))[1]
+    ax.axline((0, 0), slope=1, color="0.6", linewidth=1)
+    ax.plot(true, found, "o")
+    error = np.abs(np.subtract(found, true)).mean()
+    ax.set(xlabel="Labelled ears", ylabel="Counted ears", aspect="equal", title=f"MAE {error:.1f}")
+    return ax
+
+
+def plot_losses(losses: Sequence[float], *, ax: Axes | None = None) -> Axes:
+    """Draw the loss of each training step under its running mean."""
+    ax = ax or plt.subplots()[1]
+    ax.plot(losses, color="0.8", linewidth=0.6)
+    ax.plot(pd.Series(losses).rolling(max(1, len(losses) // 40), center=True).mean())
+    ax.set(xlabel="Step", ylabel="Loss")
+    return ax
