@@ -24,5 +24,5 @@ check-release: $(READY)
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[accurate,cluster,dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[accurate,cluster,train,dev]"
 	touch $@

@@ -69,7 +69,7 @@ class SpikeTask(Task):
     def process(self, data: Dataset, image: str, edited: bytes | None) -> Outcome:
         photo, photo_checksum = data.read(image), sha256(data.path(image))
         found = self._measure(data, image, photo, photo_checksum, edited)
-        files = previews(data.stem(image), photo, outline_overlay(photo, found.shapes))
+        files = previews(data.stem(image), photo, outline_overlay(photo, found.shapes, close_up=True))
         if edited is None:
             name = _label_name(data, image)
             document = labelme_document(found.shapes, data.path(image), photo.shape, (self.out / name).parent)

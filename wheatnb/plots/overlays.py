@@ -33,14 +33,25 @@ def mask_overlay(
     return tinted
 
 
-def outline_overlay(image: np.ndarray, shapes: Sequence[Shape], *, longest: int = 1600) -> np.ndarray:
-    """Draw each shape on an RGB image in a colour of its own; at most `longest` pixels long."""
+def outline_overlay(
+    image: np.ndarray, shapes: Sequence[Shape], *, close_up: bool = False, longest: int = 1600
+) -> np.ndarray:
+    """Draw each shape on an RGB image in a colour of its own; at most `longest` pixels long.
+
+    With `close_up`, only a square around the shapes is kept.
+    """
+    corner = np.zeros(2, int)
+    if close_up and shapes:
+        points = np.concatenate([shape.xy for shape in shapes])
+        middle, half = (points.min(axis=0) + points.max(axis=0)) / 2, 0.65 * np.ptp(points, axis=0).max() + 16
+        corner, end = (middle - half).clip(0).astype(int), (middle + half).astype(int)
+        image = image[corner[1] : end[1], corner[0] : end[0]]
     drawn = shrink(image, longest).copy()
     scale = drawn.shape[1] / image.shape[1]
-    width = max(1, round(max(drawn.shape) / 900))
+    width = max(1, round(max(drawn.shape) / 500))
     colours = [getrgb(colour) for colour in PALETTE if colour != "#000000"]
     for index, shape in enumerate(shapes):
-        xy, colour = np.round(shape.xy * scale).astype(np.int32), colours[index % len(colours)]
+        xy, colour = np.round((shape.xy - corner) * scale).astype(np.int32), colours[index % len(colours)]
         if len(xy) == 1:
             cv2.circle(drawn, xy[0].tolist(), 2 * width + 1, colour, -1, cv2.LINE_AA)
         else:

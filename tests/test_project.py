@@ -1,0 +1,77 @@
+"""The project's own rules: layers, light imports, and files that must stay in step."""
+
+import ast
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import yaml
+
+import wheatnb
+from wheatnb.locations import PACKAGE
+
+TOP = PACKAGE.parent
+PROJECT = tomllib.loads((TOP / "pyproject.toml").read_text("utf-8"))["project"]
+LAYERS = [
+    {"errors", "locations", "kernel"},
+    {"data"},
+    {"cache"},
+    {"learn"},
+    {"canopy", "spikes"},
+    {"simulate"},
+    {"plots"},
+    {"batch"},
+    {"reports"},
+    {"widgets"},
+    {"workshop"},
+    {"cli"},
+    {"__main__", "__init__"},
+]
+
+
+def test_imports_point_one_way():
+    level = {name: index for index, names in enumerate(LAYERS) for name in names}
+    wrong = []
+    for path in PACKAGE.rglob("*.py"):
+        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("wheatnb."):
+                other = node.module.split(".")[1]
+                if other != own and level[other] >= level[own]:
+                    wrong.append(f"{path.relative_to(TOP)} imports {node.module}")
+    assert wrong == []
+
+
+@pytest.mark.parametrize(
+    ("code", "heavy"),
+    [
+        ("import wheatnb.cli; wheatnb.cli.build_parser()", {"numpy", "pandas"}),
+        (
+            "from wheatnb.batch import measure_spikes, segment_canopies",
+            {"torch", "ultralytics", "matplotlib"},
+        ),
+    ],
+)
+def test_imports_are_light(code, heavy):
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True
+    )
+    assert "wheatnb" in loaded.split()
+    assert heavy.isdisjoint(loaded.split())
+
+
+def test_conda_installs_what_pip_does():
+    *conda, pip = yaml.safe_load((TOP / "environment.yml").read_text("utf-8"))["dependencies"]
+    extras = [name for name in PROJECT["optional-dependencies"] if name != "dev"]
+    assert pip == {"pip": [f".[{','.join(extras)}]"]}
+    assert PROJECT["requires-python"].replace(">=", "python=") in conda
+
+
+def test_one_version_everywhere():
+    assert yaml.safe_load((TOP / "CITATION.cff").read_text("utf-8"))["version"] == wheatnb.__version__
+    assert f"## {wheatnb.__version__}" in (TOP / "CHANGELOG.md").read_text("utf-8")
+
+
+def test_shipped_weights_are_small():
+    assert 0 < sum(path.stat().st_size for path in (PACKAGE / "models").rglob("*")) < 25_000_000
