@@ -36,7 +36,7 @@ def mask_overlay(
 def outline_overlay(
     image: np.ndarray, shapes: Sequence[Shape], *, close_up: bool = False, longest: int = 1600
 ) -> np.ndarray:
-    """Draw each shape on an RGB image in a colour of its own; at most `longest` pixels long.
+    """Draw each shape on an RGB image in another colour than its neighbours; at most `longest` pixels long.
 
     With `close_up`, only a square around the shapes is kept.
     """
@@ -49,11 +49,12 @@ def outline_overlay(
     drawn = shrink(image, longest).copy()
     scale = drawn.shape[1] / image.shape[1]
     width = max(1, round(max(drawn.shape) / 500))
-    colours = [getrgb(colour) for colour in PALETTE if colour != "#000000"]
+    colours = [getrgb(colour) for colour in ("white", PALETTE[5], PALETTE[4])]  # unlike any spike
     for index, shape in enumerate(shapes):
         xy, colour = np.round((shape.xy - corner) * scale).astype(np.int32), colours[index % len(colours)]
         if len(xy) == 1:
             cv2.circle(drawn, xy[0].tolist(), 2 * width + 1, colour, -1, cv2.LINE_AA)
         else:
+            cv2.polylines(drawn, [xy], True, (0, 0, 0), 2 * width + 1, cv2.LINE_AA)
             cv2.polylines(drawn, [xy], True, colour, width, cv2.LINE_AA)
     return drawn

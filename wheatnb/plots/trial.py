@@ -38,14 +38,7 @@ def plot_means(
     means = means.sort_values("mean", ascending=False) if many else means
     place = {level: index for index, level in enumerate(means[by], 1)}
     if plots is not None:
-        ax.plot(
-            plots["mean"],
-            plots[by].map(place) + 0.18,
-            "o",
-            color=PALETTE[1],
-            ms=2 if many else 4,
-            label="Plot",
-        )
+        ax.plot(plots["mean"], plots[by].map(place) + 0.18, "o", color=PALETTE[1], ms=2 if many else 4)
     style = {"ms": 2, "elinewidth": 0.4} if many else {"capsize": 3}
     ax.errorbar(
         means["mean"],
@@ -53,13 +46,11 @@ def plot_means(
         xerr=_errors(means),
         fmt="o",
         color=PALETTE[0],
-        label="Mean, 95% interval",
         **style,
     )
     if not many:
         ax.set_yticks(list(place.values()), map(_literal, place))
     ax.set(xlabel=label, ylabel=f"Rank of {by}" if many else by.capitalize(), ylim=(len(place) + 0.6, 0.4))
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, fontsize="small")
     return ax
 
 
@@ -77,17 +68,11 @@ def plot_curves(means: pd.DataFrame, label: str, *, ax: Axes | None = None) -> A
         else:
             lines += ax.plot(days, rows["mean"], color=colour, marker=marker, ms=4)
             ax.fill_between(days, rows["low"], rows["high"], color=colour, alpha=0.12, lw=0)
-    ax.xaxis.set_major_formatter(mdates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    ax.xaxis.set_major_locator(mdates.AutoDateLocator(minticks=2, maxticks=5))
+    ax.xaxis.set_major_formatter(mdates.DateFormatter("%d %b\n%Y"))
     ax.set_ylabel(label)
     if lines:
-        ax.legend(
-            lines,
-            map(_literal, levels),
-            loc="lower center",
-            bbox_to_anchor=(0.5, 1),
-            ncols=4,
-            fontsize="small",
-        )
+        ax.figure.legend(lines, map(_literal, levels), loc="outside lower center", ncols=4, fontsize="small")
     return ax
 
 

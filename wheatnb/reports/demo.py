@@ -10,7 +10,10 @@ from wheatnb.locations import shipped
 from wheatnb.reports.notebooks import Run, run_notebooks
 
 #: For each report, real images that the shipped models were not trained on, and what is known about them.
-REAL = {"canopy": {"dataset": "gwfss/val"}, "spikes": {"dataset": "spikes-field", "bar_mm": 100}}
+REAL = {
+    "canopy": {"dataset": "gwfss/val"},
+    "spikes": {"dataset": "spikes-field", "view": "frontal", "bar_mm": 100},
+}
 
 
 def run_demo(out: PathLike, tell: Callable[[str], object] = print) -> list[Run]:

@@ -47,12 +47,15 @@ def _trait_figure(trial: Trial, key: str, means: pd.DataFrame, plots: pd.DataFra
     levels = len(today) or len(plots_today)
     height = 3.4 if levels > MOST_LEVELS else max(3.4, 0.2 * levels + 1)
     panels = 1 + curves + mapped
-    figure, (axes,) = plt.subplots(1, panels, figsize=(3 + 3 * panels, height), squeeze=False)
+    figure, (axes,) = plt.subplots(
+        1, panels, figsize=(2.5 + 3 * panels, height + 0.6 * curves), squeeze=False
+    )
     if len(today):
         plot_means(today, "treatment", label, plots_today.dropna(subset="treatment"), ax=axes[0])
         axes[0].set_ylabel(" × ".join(trial.design.factors).capitalize() if levels <= MOST_LEVELS else "Rank")
         captions = [
-            f"{'Block-adjusted treatment' if today['block_adjusted'].all() else 'Treatment'} means{on(date)}."
+            f"{'Block-adjusted treatment' if today['block_adjusted'].all() else 'Treatment'} means{on(date)} "
+            "with 95% intervals (blue), and their plots (orange)."
         ]
     else:
         plot_means(plots_today, "plot", label, ax=axes[0])
@@ -65,8 +68,6 @@ def _trait_figure(trial: Trial, key: str, means: pd.DataFrame, plots: pd.DataFra
         captions.append(f"Plot means across the field{on(date)}.")
     if panels > 1:
         letter(axes)
-        for ax in axes:
-            ax.set_title(ax.get_title(), pad=38)
         captions = [f"({mark}) {caption}" for mark, caption in zip("abc", captions, strict=False)]
     show(figure, trial.batch.data, " ".join(captions))
 

@@ -64,8 +64,8 @@ def _finding(trial: Trial, key: str) -> str:
         verdict += " (p < 0.001)." if p < 0.001 else f" (p = {p:.2g})."
     name = plain(" × ".join(trial.design.factors))
     return (
-        f"{lead} runs from {low['mean']:.3g} ({name} {plain(low['treatment'])}) to {high['mean']:.3g} "
-        f"({name} {plain(high['treatment'])}). {verdict}"
+        f"{lead} runs, by {name}, from {low['mean']:.3g} for *{plain(low['treatment'])}* to "
+        f"{high['mean']:.3g} for *{plain(high['treatment'])}*. {verdict}"
     )
 
 
