@@ -23,7 +23,8 @@ def _init(options: Options) -> None:
     print("Run 'jupyter lab' there and open notebooks/00_start_here.ipynb.")
 
 
-def _parameters(options: Options) -> dict[str, Any]:
+def given_parameters(options: Options) -> dict[str, Any]:
+    """The notebook parameters from -f and -p."""
     from wheatnb.data.files import read_yaml
     from wheatnb.reports.parameters import Typed
 
@@ -36,11 +37,12 @@ def _run(options: Options) -> int:
     from wheatnb.reports.notebooks import run_notebooks
 
     return announce(
-        run_notebooks(options.notebooks, options.out, _parameters(options), progress=sys.stderr.isatty())
+        run_notebooks(options.notebooks, options.out, given_parameters(options), progress=sys.stderr.isatty())
     )
 
 
-def _add_parameter_options(parser: Parser) -> None:
+def add_parameter_options(parser: Parser) -> None:
+    """Add -p and -f."""
     parser.add_argument(
         "-p",
         dest="parameters",
@@ -63,4 +65,4 @@ def add_commands(commands: Commands) -> None:
     run.add_argument(
         "notebooks", nargs="+", metavar="NOTEBOOK", help="a path, or a shipped name: canopy, reports/spikes"
     )
-    _add_parameter_options(run)
+    add_parameter_options(run)

@@ -106,7 +106,8 @@ def table_html(frame: pd.DataFrame | pd.Series, data: Dataset, caption: str = ""
     """A table as HTML under its caption and stamp. Text stays text, and unknown values are empty."""
     table, indexed = _shown(frame)
     heading = html.escape(f"{caption} ({origin(data)})" if caption else origin(data))
-    return f'<div class="{_NO_MATHS}"><p><small>{heading}</small></p>{table.to_html(border=0, index=indexed)}</div>'
+    cells = table.to_html(border=0, index=indexed)
+    return f'<div class="{_NO_MATHS}"><p><small>{heading}</small></p>{cells}</div>'
 
 
 def show_table(frame: pd.DataFrame | pd.Series, data: Dataset, caption: str = "") -> None:

@@ -2,6 +2,7 @@ from . import sections, text
 from .export import export_trial
 from .linking import link_photos
 from .notebooks import init_folder, run_notebooks
+from .sweeps import sweep
 from .trial import analyse_trial, trial_design
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "link_photos",
     "run_notebooks",
     "sections",
+    "sweep",
     "text",
     "trial_design",
 ]
