@@ -28,6 +28,15 @@ def close_up(interest: np.ndarray, side: int) -> tuple[slice, slice]:
     return slice(top, top + high), slice(left, left + wide)
 
 
+def region_overlay(image: np.ndarray, regions: np.ndarray, side: int = PICTURE_SIDE) -> np.ndarray:
+    """Outline (H, W) `regions` on an RGB image at `side` pixels, so that the lines stay thin on screen."""
+    size = [max(1, round(length * side / max(regions.shape))) for length in regions.shape[::-1]]
+    picture = cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+    outlined = cv2.resize(regions.astype(np.int32), size, interpolation=cv2.INTER_NEAREST)
+    picture[find_boundaries(outlined, mode="thick")] = 255
+    return picture
+
+
 def plot_regions(
     image: np.ndarray,
     regions: np.ndarray | None = None,
@@ -39,13 +48,7 @@ def plot_regions(
     """Draw an RGB image, with the outlines of (H, W) `regions` and tinted by the class codes in `mask`."""
     ax = ax or plt.subplots()[1]
     picture = shrink(image, PICTURE_SIDE) if mask is None else mask_overlay(image, mask, longest=PICTURE_SIDE)
-    if regions is not None:
-        # Outlines are drawn at screen size, so that they stay thin around small superpixels.
-        size = [max(1, round(side * PICTURE_SIDE / max(regions.shape))) for side in regions.shape[::-1]]
-        picture = cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
-        outlined = cv2.resize(regions.astype(np.int32), size, interpolation=cv2.INTER_NEAREST)
-        picture[find_boundaries(outlined, mode="thick")] = 255
-    ax.imshow(picture)
+    ax.imshow(picture if regions is None else region_overlay(picture, regions))
     ax.set_title(title, parse_math=False)
     ax.set_axis_off()
     return ax
