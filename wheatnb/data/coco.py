@@ -57,7 +57,7 @@ def _shape(entry: Mapping[str, Any], image: Mapping[str, Any]) -> Shape | None:
     fields, outline = shape_fields(entry["name"], entry), entry.get("segmentation") or []
     attributes = entry.get("attributes") or {}
     if isinstance(outline, dict):
-        check_size(*outline["size"], (int(image["height"]), int(image["width"])))
+        check_size(outline["size"][0], outline["size"][1], (int(image["height"]), int(image["width"])))
         mask = _decode(outline)
         return Shape.from_mask(mask, **fields) if mask.any() else None
     polygons = [outline] if outline and not isinstance(outline[0], list) else outline

@@ -11,7 +11,7 @@ import pandas as pd
 from wheatnb.data.coco import coco_images, is_coco, parse_coco
 from wheatnb.data.dataset import Dataset
 from wheatnb.data.files import read_json
-from wheatnb.data.label_fields import reading, shape_fields
+from wheatnb.data.label_fields import coordinates, reading, shape_fields
 from wheatnb.data.labelme import is_labelme, parse_labelme
 from wheatnb.data.names import fold, match_images
 from wheatnb.data.shapes import Shape
@@ -48,7 +48,7 @@ Found = Iterable[tuple[str | None, str, Source]]
 def _owners(dataset: Dataset, suffix: str) -> dict[Path, str]:
     """The photo of each file that has its name and lies beside it or in ``labels/``."""
     beside = dataset.image_dir.name if dataset.image_dir.parent == dataset.root else ""
-    owners = {}
+    owners: dict[Path, str] = {}
     for image in dataset.images:
         for path in (dataset.sidecar("labels", image, suffix), dataset.sidecar(beside, image, suffix)):
             owners |= {path: image} if path else {}
@@ -161,5 +161,5 @@ def read_points(path: Path) -> dict[str, list[Shape]]:
             fields = shape_fields(
                 row.get("label", "spikelet"), {key: row.get(key) for key in ("grains", "spike")}
             )
-            points[row["image"]].append(Shape([row["x"], row["y"]], kind="point", **fields))
+            points[row["image"]].append(Shape(coordinates([row["x"], row["y"]]), kind="point", **fields))
     return dict(points)

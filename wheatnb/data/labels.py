@@ -136,7 +136,7 @@ def _encloses(name: str, labels: Labels) -> bool:
     def surrounds(one: Shape, shapes: list[Shape]) -> bool:
         box = one.bounds
         inner = [s for s in shapes if s.label != one.label and s.area < one.area / 4]
-        return sum(((box[:2] <= s.centre) & (s.centre <= box[2:])).all() for s in inner) >= 5
+        return sum(all(box[:2] <= s.centre) and all(s.centre <= box[2:]) for s in inner) >= 5
 
     return all(
         surrounds(one, shapes) for shapes in labels.values() for one in shapes if one.label.casefold() == name

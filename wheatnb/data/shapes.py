@@ -176,7 +176,7 @@ def mask_iou(first: Sequence[Shape], second: Sequence[Shape], shape: Sequence[in
             ]
             if all(side.start < side.stop for side in both):
                 shared = np.count_nonzero(mask[_within(both, window)] & other[_within(both, other_window)])
-                iou[i, j] = shared / max(np.count_nonzero(mask) + np.count_nonzero(other) - shared, 1)
+                iou[i, j] = shared / max(int(np.count_nonzero(mask) + np.count_nonzero(other) - shared), 1)
     return iou
 
 

@@ -79,7 +79,7 @@ def _softmax(X: np.ndarray) -> np.ndarray:
 
 _STEPS: dict[str, Callable[..., np.ndarray]] = {
     "select": lambda X, columns: X[:, columns],
-    "fill": lambda X, values: np.where(np.isnan(X), values, X),
+    "fill": lambda X, values: np.asarray(np.where(np.isnan(X), values, X)),
     "scale": lambda X, offset, scale: (X - offset) / scale,
     "multiply": lambda X, weight: X @ weight,
     "add": lambda X, bias: X + bias,

@@ -40,7 +40,8 @@ def plot_labels(
         _draw(ax, one, color=PALETTE[i % 6], linewidth=1)
         if grains and one.grains is not None:
             ax.text(
-                *one.centre,
+                one.centre[0],
+                one.centre[1],
                 str(one.grains),
                 color="black",
                 size="small",
@@ -84,7 +85,7 @@ def plot_gallery(
     for ax, image in zip(axes, images, strict=False):
         missed, false = table["missed"][image], table["false"][image]
         title = f"{image[-20:]}\n{missed} missed, {false} false"
-        plot_errors(dataset.read(image), results[image], title=title, ax=ax).title.set_size("small")
+        plot_errors(dataset.read(image), results[image], title=title, ax=ax).title.set_fontsize("small")
     handles = [Line2D([], [], label=name, **style) for name, style in _STYLES.items()]
     legend = {"frameon": True, "facecolor": "0.2", "labelcolor": "white", "framealpha": 1}
     axes[0].figure.legend(handles=handles, loc="outside upper center", ncols=len(handles), **legend)
@@ -98,7 +99,7 @@ def plot_precision_curves(results: Mapping[str, Comparison], *, ax: Axes | None 
         curve = precision_curve(results, threshold)
         ax.plot(curve.index, curve, label=f"IoU {threshold} (AP {curve.mean():.3f})")
     ax.set(xlabel="Recall", ylabel="Precision", ylim=(0, 1.03))
-    ax.legend(loc="lower left", fontsize="small")
+    ax.legend(loc="best", fontsize="small")
     return ax
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pandas as pd
 
@@ -11,9 +12,11 @@ from wheatnb.data.shapes import Shape
 from wheatnb.learn.splits import split
 from wheatnb.spikes.evaluation import Comparison, spike_category
 from wheatnb.spikes.features import FEATURE_NAMES, spikelet_features
-from wheatnb.spikes.upright import crop_around
+from wheatnb.spikes.upright import Crop, crop_around
 
 _SPIKE_PIXELS = 600
+_RINGS = (0.04, 0.1, 0.2, 0.35, 0.5)
+_COLUMNS = [*FEATURE_NAMES, "spikelets", *(f"awns_{reach}" for reach in _RINGS[1:])]
 
 
 def photo_categories(dataset: Dataset, labels: Mapping[str, Sequence[Shape]]) -> pd.DataFrame:
@@ -45,7 +48,7 @@ def with_categories(
 
 
 def hold_out(dataset: Dataset, categories: pd.DataFrame, test_size: float = 0.2, seed: int = 0) -> pd.Series:
-    """Mark each photo of `photo_categories` as ``train`` or ``test``, by whole plots and balanced by category.
+    """Mark each photo of `photo_categories` as ``train`` or ``test``, by whole plots, balanced by category.
 
     Where no plot holds two varieties, each variety is split on its own, so that each has test photos; one
     that was grown in a single plot only trains.
@@ -64,7 +67,9 @@ def hold_out(dataset: Dataset, categories: pd.DataFrame, test_size: float = 0.2,
 def predicted_features(dataset: Dataset, results: Mapping[str, Comparison]) -> pd.DataFrame:
     """Compute the 52 features of every predicted spikelet, from which a classifier can tell its category.
 
-    Each spike is stood upright and brought to the same length, so that no scale is needed.
+    Each spike is stood upright and brought to the same length, so that no scale is needed. Varieties
+    differ most in what lies outside a spikelet, so each row also has its spike's number of ``spikelets``
+    and the share of four rings around the spike that ``awns`` cover.
 
     Returns
     -------
@@ -79,12 +84,30 @@ def predicted_features(dataset: Dataset, results: Mapping[str, Comparison]) -> p
             crop = crop_around(np.vstack([one.xy for one in own.values()]))
             size = (_SPIKE_PIXELS, round(_SPIKE_PIXELS * crop.width / crop.height))
             picture = crop.cut(photo, size)
+            kept = [one for one in result.kept if one.spike == spike]
+            context = [len(kept), *_awn_cover(photo, crop, kept or list(own.values()))]
             for i, one in own.items():
                 window, mask = replace(one, xy=crop.to_crop(one.xy, size)).patch(size)
-                rows[image, i] = spikelet_features(picture[window], mask) if mask.any() else np.nan
+                rows[image, i] = np.concatenate([np.full(len(FEATURE_NAMES), np.nan), context])
+                if mask.any():
+                    rows[image, i][: -len(context)] = spikelet_features(picture[window], mask)
     index = pd.MultiIndex.from_tuples(list(rows), names=["image", "position"])
-    values = [np.broadcast_to(row, len(FEATURE_NAMES)) for row in rows.values()]
-    return pd.DataFrame(values, index, FEATURE_NAMES, dtype=float)
+    return pd.DataFrame(list(rows.values()), index, _COLUMNS, dtype=float)
+
+
+def _awn_cover(photo: np.ndarray, crop: Crop, shapes: Sequence[Shape]) -> list[float]:
+    """Share of each ring around a spike, its radii in lengths of the crop, that thin coloured lines cover."""
+    around, size = (
+        crop.scaled(1 + crop.height / crop.width, 2),
+        (600, round(300 * (1 + crop.width / crop.height))),
+    )
+    lab = cv2.cvtColor(around.cut(photo, size), cv2.COLOR_RGB2LAB)
+    # Yellowness picks out green and ripe awns alike, and ignores a white or black frame.
+    yellow = np.ascontiguousarray(lab[..., 2])
+    lines = cv2.morphologyEx(yellow, cv2.MORPH_TOPHAT, np.ones((7, 7), np.uint8)) > 3
+    spike = np.any([replace(one, xy=around.to_crop(one.xy, size)).mask(size) for one in shapes], axis=0)
+    ring = np.digitize(cv2.distanceTransform((~spike).view(np.uint8), cv2.DIST_L2, 3) / 300, _RINGS)
+    return [lines[ring == k].sum() / max((ring == k).sum(), 1) for k in range(1, len(_RINGS))]
 
 
 def with_predicted_classes(results: Mapping[str, Comparison], classes: pd.Series) -> dict[str, Comparison]:
