@@ -12,7 +12,7 @@ from wheatnb.data.labelme import read_labelme
 from wheatnb.data.masks import EAR, NO_DATA, SOIL
 
 CELLS = {
-    "parameters": "n_images = 2\nn_segments = 200\ncompactness = 10\nmax_num_iter = 5",
+    "parameters": "n_images = 2\nn_segments = 200\ncompactness = 3\nmax_num_iter = 5",
     "imports": """from wheatnb import widgets
 from wheatnb.data.dataset import open_dataset
 from wheatnb.simulate import canopy_data, spike_data
@@ -155,7 +155,7 @@ def move_a_slider(lab):
     cell.get_by_text('wheatnb run "work.ipynb" -f slic-1.yaml').wait_for()
     exported = read_yaml(lab.folder / "slic-1.yaml")
     assert exported.pop("n_segments") > 200
-    assert exported == {"n_images": 2, "compactness": 10, "max_num_iter": 5}
+    assert exported == {"n_images": 2, "compactness": 3, "max_num_iter": 5}  # 3 is not snapped to a step
     lab.screenshot(cell, "slic")
 
 

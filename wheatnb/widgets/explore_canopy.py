@@ -132,7 +132,7 @@ def explore_soil(data: Dataset, image: str, settings: SoilSettings) -> Explorer:
     if (automatic := _soil(scene, replace(settings, threshold=None))) is None:
         raise InputError(f"{image} has no band near 800 nm, so there is no threshold to explore.")
     nir = paper_bands(scene.bands)[800][scene.valid]
-    top = float(np.quantile(nir, 0.999))
+    top = float(np.quantile(nir, 0.999)) or 1.0
 
     def chosen(values: dict[str, Any]) -> dict[str, Any]:
         fields = {name: value for name, value in values.items() if name != "automatic"}
@@ -157,15 +157,22 @@ def explore_soil(data: Dataset, image: str, settings: SoilSettings) -> Explorer:
         return f"Over {len(shares)} captures, soil runs from {min(shares):.0%} to {max(shares):.0%}.{scored}"
 
     start = np.nan_to_num(automatic.threshold, nan=top) if settings.threshold is None else settings.threshold
+    digits = -int(np.floor(np.log10(top / 100)))
+    start = round(float(start), digits) if settings.threshold is None else start
     controls = {
-        "threshold": slider(float(start), 0.0, top, 10 ** np.floor(np.log10(top / 100))),
+        "threshold": slider(start, 0.0, top, 10.0**-digits),
         "automatic": ui.Checkbox(settings.threshold is None),
         "smoothing": slider(settings.smoothing, 0, 8, 0.25),
         "low_nir": slider(settings.low_nir, 0, 1, 0.05),
         "blue_factor": slider(settings.blue_factor, 0.5, 6, 0.1),
         "erosion": slider(settings.erosion, 0, 8),
     }
-    controls["threshold"].observe(lambda _: setattr(controls["automatic"], "value", False), "value")
+
+    def take_over(change: Any) -> None:
+        if not np.isclose(change.new, change.old):
+            controls["automatic"].value = False
+
+    controls["threshold"].observe(take_over, "value")
     return Explorer(
         "soil", data, controls, view, parameters=chosen, slow=("Try on all captures", apply_to_all)
     )

@@ -115,7 +115,7 @@ def explore_detection(
             ax.plot(range(1, len(scores) + 1), scores, "o-", markersize=4)
             ax.axhline(confidence, color=PALETTE[3])
             ax.axvline(len(truth) + 0.5, color="grey", linestyle=":")
-            ax.set(xlabel="Outlines, best first (dotted: labelled)", ylabel="Confidence", ylim=(0, 1))
+            ax.set(xlabel="Outlines, best first (dotted: labelled)", ylabel="Confidence", ylim=(0, 1.05))
 
         outlined = outline_overlay(
             picture, [one.moved(lambda xy: found.crop.to_crop(xy, size)) for one in kept]

@@ -49,12 +49,15 @@ class View:
 def slider(value: Any, low: float, high: float, step: float = 1, *, log: bool = False) -> ui.Widget:
     """A slider whose range is widened to hold `value`: a pair gives two handles, a whole `step` integers."""
     bounds = min(low, np.min(value).item()), max(high, np.max(value).item())
+    first, low, high = (np.log10 if log else np.array)([np.min(value), *bounds]).tolist()
+    # The browser snaps a handle to whole steps from the minimum, which must not change the value given.
+    low = round(first - int((first - low) / step + 1e-9) * step, 10)
     if log:
-        return ui.FloatLogSlider(value, min=np.log10(bounds[0]), max=np.log10(bounds[1]), step=step)
+        return ui.FloatLogSlider(value, min=low, max=high, step=step)
     whole = all(float(number).is_integer() for number in (step, *np.ravel(value)))
     kinds = (ui.IntRangeSlider, ui.FloatRangeSlider) if np.ndim(value) else (ui.IntSlider, ui.FloatSlider)
     shown = {} if whole else {"readout_format": ".3g"}
-    return kinds[not whole](value=value, min=bounds[0], max=bounds[1], step=step, **shown)
+    return kinds[not whole](value=value, min=low, max=high, step=step, **shown)
 
 
 def listed(values: Mapping[str, Any]) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
+from threadpoolctl import ThreadpoolController
 
 from wheatnb.cache import cached
 from wheatnb.canopy import fast
@@ -54,6 +55,7 @@ class LivePrediction:
         self._state, self._lock = state, threading.Lock()
         self._open: tuple[str, fast.Prepared] | None = None
         self._samples: dict[str, tuple[int | None, fast.StrokeSamples]] = {}
+        self._pools = ThreadpoolController()
         self.notes: list[str] = []
 
     def ready(self, image: str) -> bool:
@@ -62,16 +64,19 @@ class LivePrediction:
 
     def update(self, image: str, mask: np.ndarray) -> np.ndarray:
         """Learn from `mask` and from the other images' saved paint; return (h, w, 3) probabilities."""
-        head, prepared = self._fit(image, mask)
-        return head.probabilities(prepared)
+        return self._fit(image, mask)[1]
 
-    def _fit(self, image: str, mask: np.ndarray) -> tuple[fast.StrokeHead, fast.Prepared]:
+    def _fit(self, image: str, mask: np.ndarray) -> tuple[fast.StrokeHead, np.ndarray]:
         with self._lock:
             if self._open is None or self._open[0] != image:
                 self._open = image, fast.prepare(cached_scene(self._state.data, image))
             prepared = self._open[1]
             self._samples[image] = None, fast.stroke_samples(prepared, mask)
-            return fast.fit_strokes([self._samples[image][1], *self._others(image)]), prepared
+            samples = [self._samples[image][1], *self._others(image)]
+            # NumPy and SciPy each keep a pool of threads, which in a fit this small only hinder each other.
+            with self._pools.limit(limits=1, user_api="blas"):
+                head = fast.fit_strokes(samples)
+                return head, head.probabilities(prepared)
 
     def _others(self, image: str) -> list[fast.StrokeSamples]:
         state, found, self.notes = self._state, [], []

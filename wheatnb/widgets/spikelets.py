@@ -119,7 +119,7 @@ class SpikeletEditor(ImagePanel):
         canvas.shapes = [
             {
                 "points": one.xy.tolist(),
-                "colour": PALETTE[5] if one.grains is None else PALETTE[2],
+                "colour": PALETTE[5] if one.grains is None else PALETTE[1],
                 "text": "" if one.grains is None else str(one.grains),
                 "selected": index == state.selected,
             }
