@@ -13,6 +13,8 @@ from wheatnb.errors import InputError
 from wheatnb.locations import shipped
 from wheatnb.reports.parameters import check_names, declared, values_for
 
+WORKSHOP = "workshop"
+
 
 @dataclass(frozen=True)
 class Run:
@@ -60,7 +62,7 @@ def _execute(source: Path, copy: Path, parameters: dict[str, Any], progress: boo
             kernel_name="python3",
             request_save_on_cell_execute=False,
             progress_bar=progress and {"desc": copy.stem, "leave": False},
-            extra_arguments=["--log-level=ERROR", "--ext=wheatnb.kernel"],
+            extra_arguments=["--log-level=CRITICAL", "--ext=wheatnb.kernel"],
         )
     except papermill.PapermillExecutionError as error:
         refused = error.ename == InputError.__name__
@@ -103,9 +105,13 @@ def run_notebooks(
 
 
 def init_folder(folder: PathLike) -> tuple[list[Path], list[Path]]:
-    """Copy the notebooks and the manifest into a work folder. Returns the new files and those left alone."""
+    """Copy the manifest and the notebooks, except the workshop's solutions, into a work folder.
+
+    Returns the new files and those left alone.
+    """
     top, manifest = shipped("notebooks"), shipped("data_manifest.yaml")
-    targets = {Path(folder, "notebooks", path.relative_to(top)): path for path in _notebooks_at(top)}
+    notebooks = [path for path in _notebooks_at(top) if path.parent != top / WORKSHOP]
+    targets = {Path(folder, "notebooks", path.relative_to(top)): path for path in notebooks}
     targets[Path(folder, manifest.name)] = manifest
     kept = [target for target in targets if target.exists()]
     new = [target for target in targets if target not in kept]
