@@ -22,7 +22,7 @@ def test_boxes_train_a_network_whose_saved_copy_predicts_the_same(tmp_path):
     net, losses = fit_network([(examples, 4)], steps=20, size=64, pretrained=False)
     assert np.mean(losses[-5:]) < np.mean(losses[:5])
 
-    finish_model(net, examples, examples, data="a box", simulated=True).save(tmp_path / "model")
+    finish_model(net, examples, examples, sources=["a box"], simulated=True).save(tmp_path / "model")
     model = load_model(tmp_path / "model")
     with torch.no_grad():
         expected = net(torch.from_numpy(image).permute(2, 0, 1)[None].float())[0][0].numpy()

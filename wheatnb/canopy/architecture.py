@@ -1,11 +1,14 @@
 """The shipped canopy network in PyTorch. Only training imports this; prediction runs the ONNX export."""
 
+from copy import deepcopy
 from pathlib import Path
 
 import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from wheatnb.data.masks import EAR
 
 ENCODER = "resnet18.tv_in1k"
 
@@ -55,13 +58,18 @@ class CanopyNet(nn.Module):
         return self.classes(fine), self.ears(merged), merged, by16
 
 
-def export_onnx(net: nn.Module, path: Path) -> None:
-    """Write `net` as ONNX for any image size, with weights stored in half precision and run in single."""
+def export_onnx(net: nn.Module, path: Path, ear_bias: float = 0.0) -> None:
+    """Write `net` as ONNX for any image size, with weights stored in half precision and run in single.
+
+    `ear_bias` is added to the logit of the ear class.
+    """
     import warnings
 
     import onnx
     from onnx import helper, numpy_helper
 
+    net = deepcopy(net)
+    net.get_parameter("classes.0.bias").data.view(3, 4)[EAR] += ear_bias
     outputs = ["classes", "ears", "decoder", "encoder"]
     axes = {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in ["image", *outputs]}
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):

@@ -182,6 +182,7 @@ def fit_strokes(
     that answer, and weakens as more images are painted.
     """
     from scipy.optimize import minimize
+    from threadpoolctl import threadpool_limits
 
     width = samples[0].features.shape[1]
     samples = [part for part in samples if (part.labels != NO_DATA).any()]
@@ -215,6 +216,7 @@ def fit_strokes(
             (targets * logs * weights).sum()
         ), gradient + strength * flat
 
-    found = minimize(loss, np.zeros(3 * width + 3), jac=True, method="L-BFGS-B", options={"maxiter": 40})
+    with threadpool_limits(1):  # NumPy's and SciPy's pools of threads would only wait for each other.
+        found = minimize(loss, np.zeros(3 * width + 3), jac=True, method="L-BFGS-B", options={"maxiter": 40})
     solution = found.x.reshape(-1, 3).astype(np.float32)
     return StrokeHead(mean, solution[:-1], solution[-1])

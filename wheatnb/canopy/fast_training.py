@@ -25,7 +25,7 @@ def train_fast(dataset: Dataset, settings: Settings, labels: str | None, load: L
     """Correct the shipped network with a dataset's labels. `wheatnb.canopy.train` explains the arguments."""
     network, notes, strokes = shipped_network(), [], False
     samples: dict[str, StrokeSamples] = {}
-    strangest, wavelengths = network.thresholds["strangeness"], {}
+    strangest, wavelengths = network.thresholds["strangeness"], dict[int, int]()
     for image in labelled_images(dataset, labels).images:
         paint = read_paint(dataset, image, labels)
         if paint is None or (paint == NO_DATA).all():

@@ -67,7 +67,13 @@ def hold_out(examples: list[Example], every: int = 9) -> tuple[list[Example], li
 
 
 def finish_model(
-    net: Any, trained: Sequence[Example], held: Sequence[Example], *, data: str, simulated: bool
+    net: Any,
+    trained: Sequence[Example],
+    held: Sequence[Example],
+    *,
+    sources: Sequence[str],
+    simulated: bool,
+    ear_bias: float = 0.0,
 ) -> CanopyModel:
     """Export a trained network and measure what its use needs.
 
@@ -78,15 +84,17 @@ def finish_model(
         They say what a canopy looks like and how sharp it is.
     held : sequence of Example
         Never trained on. Those with boxes set the threshold for counting; those with masks give the scores.
-    data : str
-        Names the training data in the card.
+    sources : sequence of str
+        The names of the training datasets, for the card.
     simulated : bool
         Whether all of them were simulated.
+    ear_bias : float
+        Added to the ear logit, since a network misses more ears in new images than in those it trained on.
     """
     from wheatnb.canopy.architecture import export_onnx
 
     with tempfile.TemporaryDirectory() as folder:
-        export_onnx(net, Path(folder, "network.onnx"))
+        export_onnx(net, Path(folder, "network.onnx"), ear_bias)
         network = Network(Path(folder, "network.onnx").read_bytes(), {}, {})
     patches, sharp = [], []
     for example in (*trained, *held):
@@ -96,7 +104,7 @@ def finish_model(
     familiar = _familiar(patches[: len(trained)])
     thresholds = {
         "sharpness": 0.9 * float(np.quantile(sharp, 0.01)),
-        "strangeness": 1.1 * float(np.quantile([strangeness(rows, familiar) for rows in patches], 0.99)),
+        "strangeness": 1.05 * float(np.quantile([strangeness(rows, familiar) for rows in patches], 0.99)),
     }
     network = replace(network, thresholds=thresholds, familiar=familiar)
 
@@ -112,14 +120,18 @@ def finish_model(
     thresholds["ear"] = float(_CANDIDATES[np.abs(np.sum(errors, axis=0)).argmin()]) if errors else 0.35
     scored = [example.name for example in held if example.boxes is None]
     card = {
-        "preset": "network",
+        "preset": None,
         "simulated": simulated,
         "classes": {str(code): name for code, name in CLASS_NAMES.items()},
         "features": ["network"],
         "needs": {"bands": [], "calibrated": None, "conditions": {}},
         "settings": asdict(PRESETS["fast"]),
         "thresholds": {name: round(value, 4) for name, value in thresholds.items()},
-        "training": {"data": data, "images": [example.name for example in trained]},
+        "training": {
+            "data": ", ".join(sources),
+            "sources": list(sources),
+            "images": [example.name for example in trained],
+        },
         "scores": card_scores(counts, scored, strokes=False)[0] if scored else None,
         "notes": [],
     }

@@ -23,6 +23,7 @@ from wheatnb.errors import InputError
 from wheatnb.learn.saved import SavedEstimator
 
 BLOCK = 1024
+SOIL_DISAGREEMENT = 0.3  # share of the image
 SMALLEST_EAR = 18  # root of its box's area, in pixels
 #: How far a condition may lie outside the training range before a warning: days, degree days, index.
 MARGINS = {"DAS": 3, "GDD": 50, "cloudiness": 0.15}
@@ -81,6 +82,10 @@ def segment(scene: Scene, model: CanopyModel | None = None) -> Segmentation:
         mask = _classify(scene, model)
     if (soil := threshold_soil(scene, settings)) is not None:
         mask[soil] = SOIL
+    elif scene.soil is not None and np.mean(((mask == SOIL) != scene.soil)[scene.valid]) > SOIL_DISAGREEMENT:
+        doubts.append(
+            "The model and the near-infrared band disagree on where the soil is; check the overlay."
+        )
     mask[~scene.valid] = NO_DATA
     if network and view:
         ears = find_ears(view, mask.shape, network.thresholds["ear"])

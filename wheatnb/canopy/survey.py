@@ -88,7 +88,8 @@ def survey(dataset: Dataset, models: CanopyModel | dict[str, CanopyModel], seed:
     notes, rng = [], np.random.default_rng(seed)
     if not isinstance(models, dict):
         training = models.card.get("training", {})
-        seen = set(training.get("images", ())) if training.get("data") == dataset.name else set()
+        sources = training.get("sources", [training.get("data")])
+        seen = set(training.get("images", ())) if dataset.name in sources else set()
         models = {image: models for image in dataset.images if image not in seen}
     if skipped := len(dataset) - len(models):
         notes.append(f"{skipped} images are left out, because the model has learnt from them.")

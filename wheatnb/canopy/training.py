@@ -88,7 +88,7 @@ def train(
     if chosen.test_size:
         scores, notes = _held_out_scores(dataset, samples, labels, estimator, load)
     model, notes = fit_model(samples, dataset, estimator), samples.notes + notes
-    card = {"preset": preset} | model.card | {"scores": scores, "notes": notes}
+    card: dict[str, Any] = {"preset": preset} | model.card | {"scores": scores, "notes": notes}
     if not chosen.backbone:
         return replace(model, card=card)
     card |= {
