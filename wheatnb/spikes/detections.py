@@ -75,7 +75,8 @@ def merge(found: Candidates, classes: Sequence[str], confidence: float, overlap:
     """One outline per spikelet in the photo's coordinates, from base to tip.
 
     Candidates of any class are the same spikelet when more than ``overlap`` of the smaller mask lies in the
-    larger. Its score is the mean of each look's best, and must reach ``confidence``.
+    larger. Its score is the mean of each look's best, and must reach ``confidence``. One that straddles
+    surer neighbours, which together cover nearly that share of it, is dropped.
     """
     height, width = found.logits.shape[1:]
     left, top, right, bottom = found.boxes.T[..., None, None]
@@ -85,6 +86,7 @@ def merge(found: Candidates, classes: Sequence[str], confidence: float, overlap:
     # Doubt about a spikelet's class divides its score among the classes, but is no doubt that it is there.
     areas, strength = np.count_nonzero(masks, axis=1), found.scores.sum(axis=1).clip(max=1)
     free = areas > 0
+    covered = np.zeros(height * width, bool)
     shapes = []
     for leader in np.argsort(-strength, kind="stable"):
         if strength[leader] < confidence:
@@ -98,7 +100,9 @@ def merge(found: Candidates, classes: Sequence[str], confidence: float, overlap:
         alike = np.flatnonzero(same & (shared > 0.5 * (areas + areas[leader] - shared)))
         weights = strength[alike] / strength[alike].sum()
         outline = _trace(np.tensordot(weights, found.logits[alike], 1), weights @ found.boxes[alike])
-        if score >= confidence and len(outline) >= 3:
+        straddles = covered[masks[leader]].mean() > 0.8 * overlap
+        if score >= confidence and len(outline) >= 3 and not straddles:
+            covered |= masks[leader]
             xy = found.crop.to_photo(outline, (height, width))
             label = classes[int((weights @ found.scores[alike]).argmax())]
             shapes.append(Shape(xy, label, score=round(float(score), 3)))

@@ -36,7 +36,7 @@ def clutter(image: np.ndarray) -> float:
 
 
 def spike_doubts(image: np.ndarray, spikelets: Sequence[Shape], confidence: float) -> list[str]:
-    """Warnings for one predicted spike of an RGB photo, whose spikelets passed the threshold ``confidence``."""
+    """Warnings for one spike of an RGB photo, whose spikelets passed the threshold ``confidence``."""
     scores = np.array([shape.score for shape in spikelets], float)
     small = np.sqrt(np.median([shape.area for shape in spikelets])) < SMALLEST_SPIKELET
     checks = {

@@ -62,7 +62,21 @@ def view_example(
         return picture, shapes
     if rng.random() < 0.5:
         picture, shapes = picture[:, ::-1], [s.moved(lambda xy: xy * (-1, 1) + (size[1], 0)) for s in shapes]
-    return _relight(np.ascontiguousarray(picture), rng), shapes
+    picture = np.ascontiguousarray(picture)
+    if rng.random() < 0.25:
+        _draw_line(picture, max(shape.bounds[3] for shape in shapes), rng)
+    return _relight(picture, rng), shapes
+
+
+def _draw_line(picture: np.ndarray, base: float, rng: np.random.Generator) -> None:
+    """Paint a board's frame, or a strip of tape, behind the stem below the row ``base``."""
+    height, width = picture.shape[:2]
+    top = rng.uniform(min(base + 2, height), height) + rng.normal(0, 0.06) * (np.arange(width) - width / 2)
+    rows = np.arange(height)[:, None]
+    line = (rows > np.maximum(top, base)) & (rows < top + rng.uniform(0.005, 0.07) * height)
+    if line.any():
+        line[line] = np.abs(picture[line] - np.median(picture[line], axis=0)).max(axis=1) < 35
+        picture[line] = rng.uniform(190, 255) if rng.random() < 0.7 else rng.uniform(0, 255, 3)
 
 
 def _relight(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:

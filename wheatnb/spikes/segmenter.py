@@ -127,9 +127,9 @@ class SpikeletModel:
 
     def summary(self) -> str:
         """What the model learnt from and how it scored, in a few lines."""
-        data, scores = self.card["data"], self.card["scores"]
+        data, scores = self.card["training"], self.card["scores"]
         origin = "simulated" if self.card["simulated"] else "real"
-        lines = [f"{self.card['model']} trained on {data['spikes']} {origin} spikes from {data['name']}."]
+        lines = [f"{self.card['model']} trained on {data['spikes']} {origin} spikes from {data['data']}."]
         if scores:
             lines.append(
                 f"On the {scores['spikes']} spikes held out to choose its thresholds: "

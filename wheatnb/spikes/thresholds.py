@@ -49,9 +49,10 @@ def best_thresholds(table: pd.DataFrame, n_spikes: int) -> pd.Series:
     """The row of `threshold_table` in the middle of the best plateau.
 
     A few spikes give a ragged curve whose lowest point is luck, so the curve is smoothed, and leaving the
-    `USUAL` values has a price that falls as the spikes become more.
+    `USUAL` values has a price. It falls with more spikes but never to nothing, because the photos to come
+    differ from those held out.
     """
     cost = (table["mae"] + 10 * (1 - table["f1"])).groupby(table["overlap"])
     smooth = cost.transform(lambda curve: gaussian_filter1d(curve.to_numpy(), 2, mode="nearest"))
     distance = sum((table[name] - usual) ** 2 for name, usual in USUAL.items())
-    return table.loc[(smooth + 40 * distance / n_spikes).idxmin()]
+    return table.loc[(smooth + (4 + 40 / n_spikes) * distance).idxmin()]

@@ -94,8 +94,8 @@ def train(
         "settings": asdict(chosen)
         | {"weights": chosen.weights and Path(chosen.weights).name, "device": str(device)},
         "start_sha256": start and sha256(start),
-        "data": {
-            "name": dataset.name,
+        "training": {
+            "data": dataset.name,
             "photos": len(learning),
             "spikes": len(learn),
             "labels": sorted({shape.kind for shapes in labels.values() for shape in shapes}),
