@@ -37,10 +37,12 @@ def run_trial(test: Dataset, training: Dataset | None = None, preset: str = "fas
         model = load_model()
     else:
         model = train(training, preset, load=cached_scene, test_size=0, **options)
-    trained = perf_counter()
+    train_seconds = 0.0 if training is None else perf_counter() - start
+    score_images(test.subset(test.images[:1]), model)  # Loading libraries is no part of the time per image.
+    start = perf_counter()
     table, counts = score_images(test, model)
-    each = (perf_counter() - trained) / len(table)
-    return Trial(model, table.index.tolist(), counts, 0.0 if training is None else trained - start, each)
+    each = (perf_counter() - start) / len(table)
+    return Trial(model, table.index.tolist(), counts, train_seconds, each)
 
 
 def pooled_scores(counts: np.ndarray) -> list[float]:

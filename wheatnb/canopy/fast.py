@@ -22,6 +22,9 @@ from wheatnb.errors import InputError
 PER_CLASS, MOST_ROWS = 400, 6000  # pixels drawn per image and class, and used in one fit
 #: Weight of pixels that keep the network's own answer: of a class with paint, and of one without.
 ANCHORS = (0.03, 0.3)
+#: Weight of the network's training pixels of a class without paint. Without them, strokes on a crop before
+#: heading would erase every ear.
+MEMORY = 0.3
 _QUORUM = 0.8
 
 
@@ -168,6 +171,15 @@ def stroke_samples(prepared: Prepared, mask: np.ndarray, seed: int = 0) -> Strok
     return StrokeSamples(features, flat[chosen[seen]], weights[seen], prepared.calibrated)
 
 
+def remembered_pixels(samples: Sequence[StrokeSamples], count: int = 200) -> dict[str, np.ndarray]:
+    """Draw `count` labelled pixels of each class, without bands, for a network's ``familiar``."""
+    labels = np.concatenate([part.labels for part in samples])
+    order = np.random.default_rng(0).permutation(len(labels))
+    rows = np.concatenate([order[labels[order] == code][:count] for code in range(3)])
+    features = np.vstack([part.features for part in samples])[rows, : -len(PAPER_BANDS)]
+    return {"pixels": features.astype(np.float16, order="C"), "labels": labels[rows]}
+
+
 def usual_calibration(samples: Sequence[StrokeSamples]) -> bool:
     """Whether most of the images have calibrated bands. Bands in the other state are not learnt from."""
     return Counter(part.calibrated for part in samples).most_common(1)[0][0]
@@ -207,6 +219,15 @@ def fit_strokes(
     known &= known.mean(axis=0) >= _QUORUM
     mean = (np.where(known, X, 0).sum(axis=0) / known.sum(axis=0).clip(1)).astype(np.float32)
     X = np.column_stack([np.where(known, X - mean, 0), np.ones(len(X), np.float32)])
+    familiar = shipped_network().familiar
+    unpainted = ~np.isin(familiar["labels"], labels)
+    old, codes = familiar["pixels"][unpainted].astype(np.float32), familiar["labels"][unpainted]
+    rows = np.zeros((len(old), width + 1), np.float32)
+    rows[:, : old.shape[1]], rows[:, -1] = old - mean[: old.shape[1]], 1
+    shares = MEMORY / np.bincount(codes)[codes]
+    X, weights = np.vstack([X, rows]), np.concatenate([weights, shares], dtype=np.float32)
+    offset = np.hstack([offset, old[:, :3].T])
+    targets = np.hstack([targets, np.exp(_log_shares(old[:, :3].T))])
     strength = penalty / len(samples) ** 0.5
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:

@@ -58,7 +58,8 @@ class Network:
         ``ear``, the score from which a centre is counted; ``sharpness`` and ``strangeness``, past which an
         image is doubtful.
     familiar : dict
-        The ``mean`` and ``whitening`` of the encoder's features on wheat.
+        The ``mean`` and ``whitening`` of the encoder's features on wheat, and the features and
+        ``labels`` of a few training ``pixels``.
     """
 
     graph: bytes

@@ -11,16 +11,18 @@ import numpy as np
 
 from wheatnb.canopy.counting import find_ears
 from wheatnb.canopy.crops import Example, mask_from_boxes
+from wheatnb.canopy.fast import prepare, remembered_pixels, stroke_samples
 from wheatnb.canopy.labels import labelled_images, read_paint
 from wheatnb.canopy.model import CanopyModel
 from wheatnb.canopy.network import Network, class_mask
+from wheatnb.canopy.scene import Scene
 from wheatnb.canopy.scores import card_scores, confusion
 from wheatnb.canopy.screening import patch_features, sharpness, strangeness
 from wheatnb.canopy.settings import PRESETS
 from wheatnb.canopy.zoom import best_view, first_zoom
 from wheatnb.data.dataset import Dataset
 from wheatnb.data.files import PathLike
-from wheatnb.data.masks import CLASS_NAMES
+from wheatnb.data.masks import CLASS_NAMES, LEAF, NO_DATA
 from wheatnb.data.names import match_images
 from wheatnb.data.tables import read_table
 from wheatnb.errors import InputError
@@ -108,6 +110,12 @@ def finish_model(
     }
     network = replace(network, thresholds=thresholds, familiar=familiar)
 
+    drawn = [
+        stroke_samples(prepare(Scene(one.image), network), np.where(one.mask > LEAF, NO_DATA, one.mask))
+        for one in [example for example in trained if example.boxes is None] or trained
+    ]
+    network = replace(network, familiar=familiar | remembered_pixels(drawn))
+
     counts, errors = np.zeros((3, 3), int), []
     for example in held:
         view, shape = best_view(network, example.image), example.mask.shape
@@ -119,7 +127,7 @@ def finish_model(
     # Few images place the point of no bias much more surely than that of least error.
     thresholds["ear"] = float(_CANDIDATES[np.abs(np.sum(errors, axis=0)).argmin()]) if errors else 0.35
     scored = [example.name for example in held if example.boxes is None]
-    card = {
+    card: dict[str, Any] = {
         "preset": None,
         "simulated": simulated,
         "classes": {str(code): name for code, name in CLASS_NAMES.items()},
@@ -135,7 +143,7 @@ def finish_model(
         "scores": card_scores(counts, scored, strokes=False)[0] if scored else None,
         "notes": [],
     }
-    return CanopyModel(card, network=replace(network, thresholds=card["thresholds"]))  # type: ignore[arg-type]
+    return CanopyModel(card, network=replace(network, thresholds=card["thresholds"]))
 
 
 def _familiar(patches: list[np.ndarray]) -> dict[str, np.ndarray]:

@@ -24,6 +24,7 @@ from wheatnb.learn.saved import SavedEstimator
 
 BLOCK = 1024
 SOIL_DISAGREEMENT = 0.3  # share of the image
+CLEAR_EAR = 0.5  # score of its centre
 SMALLEST_EAR = 18  # root of its box's area, in pixels
 #: How far a condition may lie outside the training range before a warning: days, degree days, index.
 MARGINS = {"DAS": 3, "GDD": 50, "cloudiness": 0.15}
@@ -117,6 +118,8 @@ def _count_doubts(ears: Ears, is_ear: np.ndarray) -> list[str]:
     # An ear fills about half of its box.
     if np.count_nonzero(is_ear) > 1.5 * (ears.sizes**2).sum() + 0.03 * is_ear.size:
         return ["The mask shows more ears than could be told apart, so ear_count may be too low."]
+    if np.count_nonzero(is_ear) > 0.01 * is_ear.size and not (ears.scores >= CLEAR_EAR).any():
+        return ["No ear is clear; weeds or leaves may have been taken for ears."]
     return []
 
 
