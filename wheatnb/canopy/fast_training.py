@@ -8,7 +8,7 @@ import numpy as np
 from wheatnb.canopy.fast import StrokeSamples, fit_strokes, prepare, stroke_samples, usual_calibration
 from wheatnb.canopy.indices import match_bands
 from wheatnb.canopy.labels import is_full_mask, labelled_images, read_paint
-from wheatnb.canopy.model import CanopyModel
+from wheatnb.canopy.model import CanopyModel, load_model
 from wheatnb.canopy.network import shipped_network
 from wheatnb.canopy.samples import Loader
 from wheatnb.canopy.scores import card_scores
@@ -79,6 +79,10 @@ def _cross_validate(
     samples: dict[str, StrokeSamples], dataset: Dataset, settings: Settings, strokes: bool
 ) -> tuple[dict[str, Any] | None, list[str]]:
     """Score the drawn pixels of each plot or image with a correction that was fitted without it."""
+    if not set(samples).isdisjoint(load_model().card["training"]["images"]):
+        return None, [
+            "There are no held-out scores: the shipped network was trained on some of these images."
+        ]
     names, groups = np.unique(dataset.groups(list(samples)), return_inverse=True)
     if len(names) < 2:
         return None, ["There are no held-out scores: label at least two plots or images."]

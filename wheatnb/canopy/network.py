@@ -122,6 +122,11 @@ def class_mask(logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return is_ear + 2 * (positive(leaf - soil) > is_ear).view(np.uint8)
 
 
+def release_memory() -> None:
+    """Give back the working memory that ONNX Runtime keeps between images."""
+    _session.cache_clear()
+
+
 def _spans(length: int) -> list[tuple[slice, int, int]]:
     """Cut one side into tiles: the pixels that each reads, and the start and end of those that it decides."""
     step = length if length <= TILE else TILE - 2 * HALO

@@ -47,7 +47,11 @@ def read_boxes(dataset: Dataset, table: PathLike | None = None) -> dict[str, np.
     path = Path(table or dataset.root / "boxes.csv")
     if not path.is_file():
         raise InputError(f"{path} is missing. Give a table with the columns image, {', '.join(_CORNERS)}.")
-    rows = read_table(path, required=("image", *_CORNERS), numbers=_CORNERS).dropna(subset=list(_CORNERS))
+    rows = read_table(path, required=("image", *_CORNERS), numbers=_CORNERS)
+    blank = rows[list(_CORNERS)].isna()
+    for name in rows["image"][blank.any(axis=1) & ~blank.all(axis=1)]:
+        raise InputError(f"{path.name}: a box of {name} lacks a corner. Fill it in, or delete the row.")
+    rows = rows[~blank.all(axis=1)]
     images = rows["image"].map(match_images(rows["image"].dropna(), dataset.images, path.name))
     return {str(name): part[list(_CORNERS)].to_numpy(float) for name, part in rows.groupby(images)}
 

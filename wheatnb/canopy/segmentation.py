@@ -12,7 +12,7 @@ from wheatnb.canopy.fast import prepare
 from wheatnb.canopy.features import CONDITIONS
 from wheatnb.canopy.indices import match_bands, missing_features
 from wheatnb.canopy.model import CanopyModel, load_model
-from wheatnb.canopy.network import View, class_mask
+from wheatnb.canopy.network import View, class_mask, release_memory
 from wheatnb.canopy.regions import describe, threshold_soil
 from wheatnb.canopy.scene import Scene
 from wheatnb.canopy.screening import is_grey, view_doubts, why_unusable
@@ -76,6 +76,7 @@ def segment(scene: Scene, model: CanopyModel | None = None) -> Segmentation:
     elif network:
         view = best_view(network, scene.rgb)
         if model.classifiers:
+            release_memory()
             mask = _classify(scene, model, _rescaling(view, model))
         else:
             mask = class_mask(view.classes, scene.rgb.shape)
