@@ -85,7 +85,10 @@ def test_from_photos_and_a_sheet_to_a_report(trial, tmp_path):
     )
     assert wheatnb(*arguments) == 2
     assert not (tmp_path / "out").exists()
+    assert wheatnb("canopy", "segment", tmp_path / "photos", "--out", tmp_path / "out") == 0
+    written = {path: path.stat().st_mtime_ns for path in (tmp_path / "out/masks").iterdir()}
     assert wheatnb(*arguments, "--name-pattern", "{plot}_{date}") == 0
+    assert written == {path: path.stat().st_mtime_ns for path in written}
     assert "2 images with no plot" in (tmp_path / "out/canopy.html").read_text("utf-8")
     assert pd.read_csv(tmp_path / "out/tables/unused_rows.csv")["plot"].tolist() == ["p9"]
 

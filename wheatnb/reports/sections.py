@@ -13,7 +13,7 @@ from IPython.display import HTML, display
 from wheatnb.data.files import write_bytes
 from wheatnb.data.names import natural_key
 from wheatnb.plots.style import letter, origin, plain, say, show, show_table, table_html
-from wheatnb.plots.trial import MOST_LEVELS, plot_curves, plot_field, plot_means, plot_spread
+from wheatnb.plots.trial import MOST_CURVES, MOST_LEVELS, plot_curves, plot_field, plot_means, plot_spread
 from wheatnb.reports.export import export_trial
 from wheatnb.reports.gallery import gallery
 from wheatnb.reports.page import html_page
@@ -62,7 +62,8 @@ def _trait_figure(trial: Trial, key: str, means: pd.DataFrame, plots: pd.DataFra
         captions = [f"Plot means{on(date)}, with intervals over each plot's images."]
     if curves:
         plot_curves(means, label, ax=axes[1])
-        captions.append("Treatment means over dates, with 95% intervals.")
+        named = means["treatment"].nunique() <= MOST_CURVES
+        captions.append(f"Treatment means over dates, {'with 95% intervals' if named else 'one line each'}.")
     if mapped:
         plot_field(plots_today, label, ax=axes[-1])
         captions.append(f"Plot means across the field{on(date)}.")
