@@ -29,10 +29,9 @@ def plot_crops(
         ax.fill(*paper.corners.T, fill=False, color=PALETTE[3], linewidth=2, linestyle="--", clip_on=False)
     for number, crop in enumerate(ours, 1):
         ax.fill(*crop.corners.T, fill=False, color=PALETTE[2], linewidth=2)
+        x, y = crop.corners[:2].mean(axis=0)
         box = {"boxstyle": "circle,pad=0.15", "color": PALETTE[2]}
-        ax.text(
-            *crop.corners[:2].mean(axis=0), str(number), color="white", ha="center", va="center", bbox=box
-        )
+        ax.text(x, y, str(number), color="white", ha="center", va="center", bbox=box)
     ax.set(xlim=(0, width), ylim=(height, 0))
     ax.set_title(title, parse_math=False)
     ax.set_axis_off()

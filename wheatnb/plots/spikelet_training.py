@@ -36,7 +36,7 @@ def plot_threshold(model: SpikeletModel, *, ax: Axes | None = None) -> Axes:
     ax.plot(curve["confidence"], curve["bias"], label="bias")
     ax.axvline(model.card["thresholds"]["confidence"], color=PALETTE[2], linestyle="--", label="chosen")
     ax.set(xlabel="Confidence threshold", ylabel="Spikelets per spike", ylim=(-4, 4))
-    ax.legend(loc="lower left")
+    ax.legend(loc="lower center")
     return ax
 
 

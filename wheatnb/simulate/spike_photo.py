@@ -222,7 +222,9 @@ def _add_clutter(canvas: np.ndarray, to_canvas: np.ndarray, rng: np.random.Gener
     top = rng.uniform(55, 85)
     _fill(canvas, to_canvas, (-52, top, 42, 62), (45, 45, 48))
     for patch in range(24):
-        hsv = np.uint8([[(patch * 53 % 180, rng.uniform(90, 230) * (patch % 4 < 3), rng.uniform(110, 245))]])
+        hsv = np.array(
+            [[(patch * 53 % 180, rng.uniform(90, 230) * (patch % 4 < 3), rng.uniform(110, 245))]], np.uint8
+        )
         box = (-50 + patch % 4 * 10, top + 2 + patch // 4 * 10, 8, 8)
         _fill(canvas, to_canvas, box, cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)[0, 0])
     _fill(canvas, to_canvas, (-50, 5, 38, 24), (240, 236, 222))

@@ -168,7 +168,7 @@ def _shade(
 ) -> None:
     light = np.array(look.light, np.float32) / np.float32(np.linalg.norm(look.light))
     covered = tube >= 0
-    offset = np.float32([[1, 0, -4 * scale * light[0]], [0, 1, -4 * scale * light[1]]])
+    offset = np.array([[1, 0, -4 * scale * light[0]], [0, 1, -4 * scale * light[1]]])
     shadow = cv2.warpAffine(covered.view(np.uint8) * np.uint8(rng.uniform(20, 110)), offset, tube.shape[::-1])
     shadow = 255 - _smooth(shadow, rng.uniform(1.5, 4) * scale)
     window[:] = cv2.multiply(window, cv2.merge([shadow] * 3), scale=1 / 255)

@@ -54,6 +54,10 @@ def outline_points(
     guesses = guide.select(guide.candidates(image, crop), confidence=0.1)
     spacing = np.median(np.sort(np.linalg.norm(centres[:, None] - centres, axis=-1))[:, 1])
     paired = {i: guesses[j] for i, j in match_centres(centres, guesses, 0.6 * spacing)}
+    # A spikelet, above all the terminal one, is often marked at its tip, so the rest may lie further off.
+    left = [i for i in range(len(spike)) if i not in paired]
+    spare = [guess for guess in guesses if guess not in paired.values()]
+    paired |= {left[i]: spare[j] for i, j in match_centres(centres[left], spare, 1.3 * spacing)}
     area = np.median([guess.area for guess in paired.values()]) if len(paired) > 2 else spacing**2
     turn = np.linspace(0, 2 * np.pi, 16, endpoint=False)
     radius = np.sqrt(area / np.pi)

@@ -12,9 +12,9 @@ from wheatnb.spikes.examples import Example
 from wheatnb.spikes.labelled import match_centres
 from wheatnb.spikes.segmenter import SpikeletModel
 
-USUAL = {"confidence": 0.35, "overlap": 0.5}
+USUAL = {"confidence": 0.25, "overlap": 0.5}
 CONFIDENCES = np.round(np.arange(0.1, 0.81, 0.025), 3)
-OVERLAPS = (0.5, 0.35, 0.65)
+OVERLAPS = (0.5, 0.65)
 
 
 def count_matches(truth: Sequence[Shape], found: Sequence[Shape]) -> int:
@@ -55,4 +55,4 @@ def best_thresholds(table: pd.DataFrame, n_spikes: int) -> pd.Series:
     cost = (table["mae"] + 10 * (1 - table["f1"])).groupby(table["overlap"])
     smooth = cost.transform(lambda curve: gaussian_filter1d(curve.to_numpy(), 2, mode="nearest"))
     distance = sum((table[name] - usual) ** 2 for name, usual in USUAL.items())
-    return table.loc[(smooth + (4 + 40 / n_spikes) * distance).idxmin()]
+    return table.loc[(smooth + (4 + 100 / n_spikes) * distance).idxmin()]

@@ -1,0 +1,3 @@
+n_close_ups: 18
+epochs: 2
+n_test: 2

@@ -1,0 +1,3 @@
+n_images: 18
+image_size: 640
+crops: 32

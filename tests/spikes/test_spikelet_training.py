@@ -1,0 +1,238 @@
+import os
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from wheatnb.data.dataset import open_dataset
+from wheatnb.data.labels import read_labels
+from wheatnb.data.shapes import Shape, mask_iou
+from wheatnb.errors import InputError
+from wheatnb.simulate.spike_photo import spike_photo
+from wheatnb.simulate.spike_set import write_spikes
+from wheatnb.spikes import fitting, training
+from wheatnb.spikes.examples import make_batch, make_example, view_example
+from wheatnb.spikes.labelled import outline_points, photo_examples
+from wheatnb.spikes.segmenter import WEIGHTS, load_model
+from wheatnb.spikes.settings import make_settings
+from wheatnb.spikes.thresholds import CONFIDENCES, best_thresholds
+from wheatnb.spikes.training import CHECKPOINT, starting_weights, train
+
+TINY = {"imgsz": (128, 64), "batch": 4, "epochs": 1, "progress": False, "device": "cpu"}
+
+
+@pytest.fixture(scope="module")
+def yolo():
+    from wheatnb.spikes import yolo
+
+    return yolo
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return open_dataset(write_spikes(tmp_path_factory.mktemp("spikes"), 6, size=480, view="side"))
+
+
+@pytest.fixture(scope="module")
+def coco_like(yolo, tmp_path_factory):
+    """A file as Ultralytics publishes them: YOLOv8s-seg with 80 classes, pickled in half precision."""
+    path = tmp_path_factory.mktemp("weights") / "yolov8s-seg.pt"
+    network = yolo.SegmentationModel("yolov8s-seg.yaml", nc=80, verbose=False)
+    yolo.torch.save({"model": network.half(), "ema": None, "train_args": {"task": "segment"}}, path)
+    return path
+
+
+def test_training_lowers_the_loss_and_stores_thresholds_from_other_plots(data, tmp_path):
+    model = train(data, tmp_path, **TINY | {"epochs": 6})
+    held_out = model.card["training"]["held_out"]
+    others = [image for image in data.images if image not in held_out]
+    assert held_out and set(data.groups(held_out)).isdisjoint(data.groups(others))
+    assert model.history["train/box_loss"].iloc[-1] < 0.85 * model.history["train/box_loss"].iloc[0]
+    assert model.history["val/seg_loss"].notna().all()
+    assert model.card["thresholds"]["confidence"] in CONFIDENCES and model.card["scores"]["spikes"] == 1
+    assert model.card["simulated"] and model.card["view"] == "side"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model.json", WEIGHTS]
+
+
+def test_an_interrupted_run_resumes_and_ends_as_an_unbroken_one(data, yolo, tmp_path, monkeypatch):
+    settings = TINY | {"epochs": 2, "val": 0}
+    whole = train(data, tmp_path / "whole", **settings)
+    step, calls = yolo.Learner.step, []
+
+    def interrupted_once(*args):
+        calls.append(None)
+        if len(calls) == 4:
+            raise KeyboardInterrupt
+        return step(*args)
+
+    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(yolo.Learner, "step", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        train(data, tmp_path / "broken", **settings)
+    checkpoint = (tmp_path / "broken" / CHECKPOINT).read_bytes()
+    resumed = train(data, tmp_path / "broken", **settings)
+    assert len(calls) == 5
+    assert resumed.card["files"] == whole.card["files"] and resumed.history.equals(whole.history)
+
+    (tmp_path / "broken" / CHECKPOINT).write_bytes(checkpoint)
+    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", np.inf)
+    train(data, tmp_path / "broken", **settings, lr0=0.002)
+    assert len(calls) == 9, "a checkpoint of other settings must not be resumed"
+
+
+def test_the_paper_preset_starts_from_a_local_file_with_the_papers_settings(data, yolo, coco_like, tmp_path):
+    paper = make_settings("paper")
+    assert (paper.model, paper.weights, paper.epochs, paper.batch) == ("yolov8s-seg", "coco", 100, 8)
+    assert (paper.optimizer, paper.lr0, paper.momentum, paper.weight_decay) == ("AdamW", 1e-3, 0.9, 5e-4)
+    labels = {
+        image: [replace(shape, label=data.metadata["variety"][image]) for shape in shapes]
+        for image, shapes in read_labels(data.subset(data.images[:2])).items()
+    }
+    model = train(data, tmp_path, "paper", labels=labels, weights=coco_like, **TINY)
+    before, after = (
+        yolo.read_weights(path)[1]["model.4.cv1.conv.weight"] for path in (coco_like, tmp_path / WEIGHTS)
+    )
+    assert (model.card["model"], model.classes) == ("yolov8s-seg", ["Y19", "Z618"])
+    assert 0 < (after - before).abs().max() < 0.005
+    assert "4 of 6 photos have no labels" in model.summary()
+
+
+def test_coco_weights_download_once_and_a_failure_says_what_to_do(coco_like, tmp_path, monkeypatch):
+    monkeypatch.setenv("WHEATNB_CACHE", str(tmp_path))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=coco_like.parent)
+    ) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setattr(training, "COCO_WEIGHTS", f"{address}/absent/{coco_like.name}")
+        with pytest.raises(InputError, match="give its path"):
+            starting_weights("coco")
+        monkeypatch.setattr(training, "COCO_WEIGHTS", f"{address}/{coco_like.name}")
+        fetched = starting_weights("coco")
+        server.shutdown()
+    assert fetched.read_bytes() == coco_like.read_bytes() and starting_weights("coco") == fetched
+
+
+def test_a_weights_file_cannot_run_code(yolo, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    yolo.torch.save({"model": Trap()}, tmp_path / "trap.pt")
+    with pytest.raises(InputError, match="trap.pt"):
+        yolo.read_weights(tmp_path / "trap.pt")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_training_and_measuring_reach_no_network_and_leave_the_home_folder_alone(data, tmp_path):
+    script = f"""
+import socket, sys
+attempts = []
+def refuse(event, args):
+    installs = event == "subprocess.Popen" and "install" in str(args[1])
+    if installs or event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto"):
+        attempts.append((event, args))
+        raise OSError("refused by the test")
+sys.addaudithook(refuse)
+from wheatnb import spikes
+from wheatnb.data.images import read_image
+assert "torch" not in sys.modules
+model = spikes.train(sys.argv[1], sys.argv[2], **{TINY!r})
+spikes.measure(read_image(sys.argv[3]), model)
+assert not attempts, attempts
+try:
+    socket.gethostbyname("localhost")
+except OSError:
+    assert attempts
+    print("watched")
+"""
+    home = tmp_path / "home"
+    home.mkdir()
+    # Ultralytics keeps quiet under pytest and in CI, so the child must look like a user's session.
+    hidden = ("PYTEST", "YOLO", "GITHUB", "CI", "XDG")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
+    env |= {
+        "HOME": str(home),
+        "WHEATNB_CACHE": str(tmp_path / "cache"),
+        "MPLCONFIGDIR": str(tmp_path / "mpl"),
+    }
+    command = [sys.executable, "-c", script, data.root, tmp_path / "model", data.path(data.images[0])]
+    done = subprocess.run(command, env=env, cwd=home, capture_output=True, text=True)
+    assert done.stdout.strip() == "watched", done.stderr
+    assert not list(home.rglob("*"))
+
+
+def test_a_gpu_is_taken_when_there_is_one(yolo, monkeypatch):
+    monkeypatch.setattr(yolo.torch.backends.mps, "is_available", lambda: False)
+    monkeypatch.setattr(yolo.torch.cuda, "is_available", lambda: True)
+    assert (yolo.pick_device().type, yolo.pick_device("cpu").type) == ("cuda", "cpu")
+    monkeypatch.setattr(yolo.torch.cuda, "is_available", lambda: False)
+    assert yolo.pick_device().type == "cpu"
+    with pytest.raises(InputError, match="no device 'cuda'"):
+        yolo.pick_device("cuda")
+
+
+@pytest.mark.parametrize(
+    "settings, message",
+    [
+        ({"epoch": 3}, "Did you mean 'epochs'"),
+        ({"epochs": 0}, "at least 1"),
+        ({"imgsz": (100, 64)}, "multiples of 32"),
+        ({"preset": "best"}, "default, quick, paper"),
+        ({"weights": "yolov8s-seg.pt"}, "do not exist"),
+        ({"model": "yolov8s-seg"}, "starting weights are yolov8n-seg"),
+        ({"labels": {}}, "Label a few spikes"),
+        ({"labels": {"spike_000.jpg": [Shape([(9, 9), (90, 300)], kind="box")]}}, "not the whole spike"),
+    ],
+)
+def test_mistakes_are_explained_before_training(data, tmp_path, settings, message):
+    with pytest.raises(InputError, match=message):
+        train(data, tmp_path / "model", progress=False, **settings)
+    assert not (tmp_path / "model").exists()
+
+
+def test_training_does_not_write_among_the_photos(data):
+    with pytest.raises(InputError, match="left alone"):
+        train(data, data.root)
+
+
+def test_varied_inputs_keep_their_labels_on_the_spike():
+    photo = spike_photo(0, view="side", background="blue", stage="ms", turn=140, size=900)
+    (example,) = photo_examples(photo.image, photo.shapes, (384, 128), None)
+    upright = view_example(example, (384, 128))[1]
+    assert upright[0].centre[1] > 300 > 60 > upright[-1].centre[1]
+    batch = make_batch([example] * 8, ["spikelet"], (384, 128), np.random.default_rng(0))
+    for mask, index, box in zip(batch["masks"], batch["batch_idx"].astype(int), batch["bboxes"], strict=True):
+        rows, columns = np.nonzero(mask > 0.7)
+        red, _, blue = batch["img"][index, 4 * rows + 2, 4 * columns + 2].T
+        assert np.sum(red > blue) >= 0.8 * len(rows)
+        assert (np.abs((np.c_[columns, rows] + 0.5) / (32, 96) - box[:2]) <= box[2:] / 2).all()
+
+
+def test_an_unlabelled_spike_beside_a_labelled_one_is_left_out():
+    photo = spike_photo(1, n_spikes=2, size=700)
+    labelled = [replace(shape, spike=None) for shape in photo.shapes if shape.spike == 2]
+    (example,) = photo_examples(photo.image, labelled, (384, 128), None)
+    assert example.jpeg == make_example(photo.image, labelled, (384, 128)).jpeg
+
+
+def test_every_point_becomes_one_outline_even_where_the_guide_sees_nothing():
+    photo = spike_photo(2, view="side", size=900)
+    points = [Shape(shape.centre, kind="point") for shape in photo.shapes]
+    for image, least in ((photo.image, 0.7), (np.zeros_like(photo.image), 0.4)):
+        outlined = outline_points(image, points, np.array([0, -1]), load_model())
+        assert np.median(np.diag(mask_iou(outlined, photo.shapes, image.shape))) > least
+
+
+def test_thresholds_take_the_plateau_and_not_a_lucky_dip():
+    mae = np.where((CONFIDENCES > 0.4) & (CONFIDENCES < 0.7), 0.3, 1.5)
+    mae[3] = 0
+    table = pd.DataFrame({"overlap": 0.5, "confidence": CONFIDENCES, "mae": mae, "f1": 0.97})
+    assert 0.45 <= best_thresholds(table, 100)["confidence"] <= 0.6
