@@ -94,9 +94,7 @@ def load_backbone(name: str) -> Any:
         from transformers import Dinov2Model
         from transformers.utils import logging
     except ImportError as error:
-        raise InputError(
-            f"{name} needs transformers. Install it with: pip install 'wheatnb[accurate]'"
-        ) from error
+        raise InputError(f"{name} needs transformers. Install it with: pip install transformers") from error
     logging.disable_progress_bar()
     repository, revision = BACKBONES[name]
     # Emulated bfloat16 is slower than single precision.
