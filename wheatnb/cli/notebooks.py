@@ -19,8 +19,14 @@ def _init(options: Options) -> None:
     from wheatnb.reports.notebooks import init_folder
 
     new, kept = init_folder(options.folder)
+    if options.workshop:
+        from wheatnb.workshop.students import init_workshop
+
+        lessons, begun = init_workshop(options.folder)
+        new, kept = new + lessons, kept + begun
+    first = "workshop/00_setup" if options.workshop else "00_start_here"
     print(f"Copied {len(new)} files to {options.folder}; left {len(kept)} existing ones as they were.")
-    print("Run 'jupyter lab' there and open notebooks/00_start_here.ipynb.")
+    print(f"Run 'jupyter lab' there and open notebooks/{first}.ipynb.")
 
 
 def given_parameters(options: Options) -> dict[str, Any]:
@@ -60,7 +66,11 @@ def add_parameter_options(parser: Parser) -> None:
 def add_commands(commands: Commands) -> None:
     """Add ``demo``, ``init`` and ``run``."""
     command(commands, "demo", _demo, out="DIR")
-    command(commands, "init", _init).add_argument("folder", type=Path, metavar="DIR")
+    init = command(commands, "init", _init)
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.add_argument(
+        "--workshop", action="store_true", help="add the students' copies of the course and a labelling guide"
+    )
     run = command(commands, "run", _run, out="DIR")
     run.add_argument(
         "notebooks", nargs="+", metavar="NOTEBOOK", help="a path, or a shipped name: canopy, reports/spikes"

@@ -1,0 +1,4 @@
+n_images: 16
+image_size: 240
+n_spikes: 18
+spike_size: 640

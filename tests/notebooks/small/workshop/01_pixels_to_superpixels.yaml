@@ -1,0 +1,2 @@
+n_images: 16
+image_size: 240

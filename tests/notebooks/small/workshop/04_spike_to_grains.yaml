@@ -1,0 +1,2 @@
+n_images: 18
+image_size: 640

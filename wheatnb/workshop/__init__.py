@@ -1,0 +1,5 @@
+"""What the course in ``notebooks/workshop`` needs: checkpoints, feedback, students' copies and a handout."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
