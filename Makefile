@@ -20,7 +20,7 @@ bench: $(READY)
 	$(BIN)/pytest -m benchmark -s tests/benchmarks
 
 check-release: $(READY)
-	$(BIN)/pytest -m release -s tests/release
+	$(BIN)/pytest -m release -s
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -75,7 +75,8 @@ def test_size_is_capped(tmp_path, monkeypatch):
 
 def test_an_interrupted_folder_is_filled_again():
     fill = cell(
-        "def f(folder):\n    if not (folder / 'a').exists():\n        (folder / 'a').touch(); 1 / 0\n    (folder / 'b').touch(exist_ok=False)"
+        "def f(folder):\n    if not (folder / 'a').exists():\n"
+        "        (folder / 'a').touch(); 1 / 0\n    (folder / 'b').touch(exist_ok=False)"
     )
     with pytest.raises(ZeroDivisionError):
         cached_folder(fill)

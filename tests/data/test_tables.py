@@ -71,6 +71,7 @@ def test_excel_reads_as_it_shows(tmp_path):
         ("plot,date\n1,June 2020", "not a whole date"),
         ("plot,date\n1,2020-18-06", "not a whole date"),
         ('plot,dose\n1,"1,234"', "decimal comma or thousands"),
+        ("plot;dose\n1;1.024", "decimal point or thousands"),
         ("plot,dose\n1,much", "'much' is not a number"),
         ("plot,dose\n1,1,5\n2,3\n3,4", "more cells than the header"),
         ("plot,dose,Dose\n1,2,3", "two columns named 'dose'"),

@@ -104,19 +104,19 @@ def run_batch(
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Batch:
-    """Process each image of `data` that `out` does not hold an up-to-date result for, and write the tables."""
+    """Process each image that has no up-to-date result in `out`, and write the tables."""
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
     folder, recipe = ResultFolder(Path(out).resolve(), task), _recipe(task, data)
     with folder.claimed(data):
-        run = recipe | {"root": data.root, "image_dir": data.image_dir, "inputs": {}}
+        inputs: dict[str, str | None] = {}
         recipe_key, facts = fingerprint(recipe), data.metadata.astype("str").fillna("").to_dict("index")
         records, keys, edits = {}, {}, {}
         for image in tqdm(
             data.images, desc="Checking", unit="image", disable=not progress, delay=2, leave=False
         ):
             checksums, edits[image] = _checksums(data, image), task.edited(folder.out, data, image)
-            run["inputs"].update(checksums)
+            inputs.update(checksums)
             keys[image] = fingerprint(
                 recipe_key, str(data.image_dir), data.stem(image), checksums, facts.get(image), edits[image]
             )
@@ -129,7 +129,7 @@ def run_batch(
             # A table in the folder always describes the files beside it, so it goes first and comes last.
             for name in task.tables:
                 (folder.out / name).unlink(missing_ok=True)
-            write_json(folder.out / RUN_RECORD, run)
+            write_json(folder.out / RUN_RECORD, recipe | {"image_dir": data.image_dir, "inputs": inputs})
             folder.forget_removed(data)
             bar = tqdm(
                 results, total=len(data), initial=reused, unit="image", disable=not (progress and waiting)

@@ -48,7 +48,7 @@ def _stream(
 
 
 def _in_processes(function: Callable[..., Any], calls: Iterator[Call], jobs: int) -> Results:
-    """Run on a pool. The calls in flight when a worker dies run again, each alone, to find the one at fault."""
+    """Run on a pool. Calls in flight when a worker dies run again, each alone, to find the culprit."""
     threads = dict.fromkeys(_THREAD_LIMITS, str(max(1, joblib.cpu_count() // jobs)))
 
     def on_a_new_pool(some: Iterator[Call], size: int) -> Iterator[tuple[Call, Future[Any]]]:

@@ -17,7 +17,7 @@ LAYERS = (9, 12)
 PATCH = 14
 TILE_PATCHES = 39
 OVERLAP_PATCHES = 5
-_MEAN, _DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 Window = tuple[slice, slice]
 

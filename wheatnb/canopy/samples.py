@@ -122,7 +122,8 @@ def collect_samples(
     dataset = labelled_images(dataset, labels)
     asked, settings = settings, _plan(dataset, settings, labels)
     notes: list[str] = []
-    tables, facts, fates = {}, {}, {}
+    tables, facts = {}, {}
+    fates: dict[str, Any] = {}
     progress = tqdm(dataset.images, "Describing", unit="image", leave=False, disable=None)
     for index, image in enumerate(progress):
         scene, paint = load(dataset, image), read_paint(dataset, image, labels)

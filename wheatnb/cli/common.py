@@ -95,7 +95,7 @@ def announce(runs: Sequence["Run"]) -> int:
 def report(
     name: str, options: Options, data: "Dataset", process: Callable[[Options], int], settings: Sequence[str]
 ) -> int:
-    """Check the sheet, process the images with a progress bar, then run the report notebook on the results."""
+    """Check the sheet, process the images with a progress bar, then run the report notebook."""
     from wheatnb.reports.linking import link_photos
     from wheatnb.reports.notebooks import run_notebooks
     from wheatnb.reports.trial import trial_design

@@ -46,7 +46,10 @@ def to_numbers(column: pd.Series) -> pd.Series:
     mark = decimal_mark(texts.values()) or column.attrs.get("decimal")
     numbers = {}
     for cell, text in texts.items():
-        if mark == "," and re.fullmatch(_GROUPED.format(r"\.", ","), text):
+        dotted = re.fullmatch(_GROUPED.format(r"\.", ","), text)
+        if dotted and mark is None and column.attrs.get("separator") == ";":
+            raise _refuse(column, text, "may hold a decimal point or thousands. Save the table as .xlsx.")
+        if dotted and mark == ",":
             text = text.replace(".", "")
         elif mark != "," and re.fullmatch(_GROUPED.format(",", r"\."), text):
             if mark is None and text.count(",") == 1:

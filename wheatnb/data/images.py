@@ -27,7 +27,8 @@ Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 def _too_large(path: PathLike) -> InputError:
     return InputError(
-        f"{Path(path).name} is over the limit of {MAX_PIXELS // 10**6} megapixels. Reduce it or cut it into tiles."
+        f"{Path(path).name} is over the limit of {MAX_PIXELS // 10**6} megapixels. "
+        "Reduce it or cut it into tiles."
     )
 
 

@@ -97,7 +97,7 @@ def _read(path: Path) -> dict[str, Entry]:
 
 
 def load_manifest() -> dict[str, Entry]:
-    """The shipped datasets, and those of the nearest ``data_manifest.yaml`` in or above the working folder."""
+    """The shipped datasets, and those of the nearest manifest in or above the working folder."""
     own = [folder / MANIFEST for folder in (Path.cwd(), *Path.cwd().parents) if (folder / MANIFEST).is_file()]
     paths = dict.fromkeys([shipped(MANIFEST).resolve(), *own[:1]])
     return {name: entry for path in paths for name, entry in _read(path).items()}
@@ -142,7 +142,8 @@ def fetch(name: str, *, progress: bool = False) -> Path:
             ) from error
         except ValueError as error:
             raise InputError(
-                f"{path.name} from {url} does not have the checksum that the manifest gives, and was discarded."
+                f"{path.name} from {url} does not have the checksum that the manifest gives, "
+                "and was discarded."
             ) from error
     return entry.folder / part
 

@@ -51,7 +51,7 @@ def _cell_text(cell: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _excel_sheets(path: Path) -> Iterator[Rows]:
+def _excel_sheets(path: Path) -> Iterator[tuple[str, Rows]]:
     import openpyxl
 
     try:
@@ -63,10 +63,10 @@ def _excel_sheets(path: Path) -> Iterator[Rows]:
         for merged in (cells for cells in sheet.merged_cells.ranges if cells.min_col == cells.max_col):
             for row in rows[merged.min_row : merged.max_row]:
                 row[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]
-        yield rows
+        yield "", rows
 
 
-def _csv_readings(path: Path) -> list[Rows]:
+def _csv_readings(path: Path) -> list[tuple[str, Rows]]:
     """The file split by each usual separator, the one that gives the most regular table first."""
 
     def regularity(rows: Rows) -> tuple[int, int]:
@@ -76,12 +76,12 @@ def _csv_readings(path: Path) -> list[Rows]:
     text = re.sub(r"\Asep=.\s*\n", "", read_text(path))
     try:
         readings = [
-            list(csv.reader(io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True))
+            (mark, list(csv.reader(io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True)))
             for mark in ",;\t|"
         ]
     except csv.Error as error:
         raise InputError(f"{path.name} is not a table ({error}). Save it as CSV or .xlsx.") from error
-    return sorted(readings, key=regularity, reverse=True)
+    return sorted(readings, key=lambda reading: regularity(reading[1]), reverse=True)
 
 
 def _header_index(rows: Rows, required: set[str], any_of: set[str]) -> int | None:
@@ -127,7 +127,7 @@ def read_table(
     Parameters
     ----------
     required, any_of : names
-        Columns of which all, or at least one, must be there. Headers are compared as `column_name` gives them.
+        Columns of which all, or at least one, must be there. Headers are read by `column_name`.
     numbers, dates : names
         Columns to convert where present. All others stay text, so that plot ``007`` keeps its zeros.
     date_order : {"dmy", "mdy"}, optional
@@ -138,18 +138,18 @@ def read_table(
         raise InputError(f"{path.name} is in a format that is not read. Save it as .xlsx or CSV.")
     if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"{path.name} is over the limit of {MAX_TABLE_BYTES // 10**6} MB for a table.")
-    for reading in _excel_sheets(path) if path.suffix.lower() == ".xlsx" else _csv_readings(path):
+    for separator, reading in _excel_sheets(path) if path.suffix.lower() == ".xlsx" else _csv_readings(path):
         rows = [[re.sub(f"^'(?={_FORMULA})", "", cell.strip()) for cell in row] for row in reading]
         rows = [row for row in rows if any(row)]
         if (index := _header_index(rows, needed, options)) is not None:
+            frame = _frame(path, rows[index], rows[index + 1 :])
+            frame.attrs |= {"separator": separator, "date_order": date_order}
             break
     else:
         wanted = " and ".join(filter(None, [*sorted(needed), " or ".join(sorted(options))]))
         raise InputError(
             f"{path.name} has no header row that names {wanted or 'its columns'}. Add one above the data."
         )
-    frame = _frame(path, rows[index], rows[index + 1 :])
-    frame.attrs["date_order"] = date_order
     for convert, names in ((to_numbers, numbers), (to_dates, dates)):
         for name in frame.columns.intersection(list(names)):
             frame[name] = convert(frame[name])

@@ -33,7 +33,7 @@ __all__ = [
     "use_style",
 ]
 
-_NO_MATHS = "tex2jax_ignore mathjax_ignore"
+NO_MATHS = "tex2jax_ignore mathjax_ignore"
 _MOST_SCORES = 200
 
 
@@ -84,7 +84,7 @@ def show(drawn: Any, data: Dataset, caption: str = "") -> None:
     display(figure)
     plt.close(figure)
     if caption:
-        display(HTML(f'<p class="{_NO_MATHS}"><small>{html.escape(caption)}</small></p>'))
+        display(HTML(f'<p class="{NO_MATHS}"><small>{html.escape(caption)}</small></p>'))
 
 
 def _shown(frame: pd.DataFrame | pd.Series) -> tuple[pd.DataFrame, bool]:
@@ -98,7 +98,7 @@ def _cell(value: Any) -> str:
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+        return f"{value:.0f}" if abs(float(value)) >= 1000 else f"{value:.3g}"
     return str(value)
 
 
@@ -107,7 +107,7 @@ def table_html(frame: pd.DataFrame | pd.Series, data: Dataset, caption: str = ""
     table, indexed = _shown(frame)
     heading = html.escape(f"{caption} ({origin(data)})" if caption else origin(data))
     cells = table.to_html(border=0, index=indexed)
-    return f'<div class="{_NO_MATHS}"><p><small>{heading}</small></p>{cells}</div>'
+    return f'<div class="{NO_MATHS}"><p><small>{heading}</small></p>{cells}</div>'
 
 
 def show_table(frame: pd.DataFrame | pd.Series, data: Dataset, caption: str = "") -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from wheatnb.cache import cached_folder
 from wheatnb.data.files import PathLike
@@ -10,17 +11,17 @@ from wheatnb.locations import shipped
 from wheatnb.reports.notebooks import Run, run_notebooks
 
 #: For each report, real images that the shipped models were not trained on, and what is known about them.
-REAL = {
+REAL: dict[str, dict[str, Any]] = {
     "canopy": {"dataset": "gwfss/val"},
     "spikes": {"dataset": "spikes-field", "view": "frontal", "bar_mm": 100},
 }
 
 
 def run_demo(out: PathLike, tell: Callable[[str], object] = print) -> list[Run]:
-    """Write ``canopy.html`` and ``spikes.html``, on real images where they are present and else on simulated."""
+    """Write ``canopy.html`` and ``spikes.html``, on real images where present, else on simulated ones."""
     runs = []
     for name, parameters in REAL.items():
-        dataset = str(parameters["dataset"])
+        dataset = parameters["dataset"]
         if real := is_present(dataset):
             tell(f"{name}: real images ({dataset})")
         else:

@@ -142,7 +142,8 @@ def link_photos(
     linked = ours.isin(rows.index)
     if not linked.any():
         raise InputError(
-            f"No photo matches a row of {Path(str(sheet)).name}: compare its {column} '{table[column].iloc[0] if len(table) else ''}' with '{ours.iloc[0]}'."
+            f"No photo matches a row of {Path(str(sheet)).name}: "
+            f"compare its {column} '{next(iter(table[column]), '')}' with '{ours.iloc[0]}'."
         )
     joined = rows.reindex(ours).set_axis(facts.index)
     images = joined.combine_first(facts).reindex(

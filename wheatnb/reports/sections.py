@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TypeVar
 
 import matplotlib.pyplot as plt
@@ -134,11 +133,12 @@ def show_flagged(trial: Trial) -> None:
 
 
 def show_link(trial: Trial) -> None:
-    """What could not be linked, and a contact sheet of photos under their plots; the whole sheet is a file."""
+    """What could not be linked, and a contact sheet of the photos with their plots."""
     link, images, batch = trial.design.link, trial.design.images, trial.batch
     if images["plot"].notna().any():
         say(
-            f"Photos were linked to plots by {plain(link.method)}. Check on the contact sheet that they fit their plots."
+            f"Photos were linked to plots by {plain(link.method)}. "
+            "Check on the contact sheet that they fit their plots."
         )
     if link.unlinked:
         _fold_table(
@@ -169,7 +169,8 @@ def show_files(trial: Trial) -> None:
     """Export the tables beside the batch's results, and say what they are."""
     export_trial(trial, trial.batch.out / "tables")
     say(
-        f"The folder {plain(Path(trial.batch.out).resolve().name)} holds {plain(trial.batch.path.name)}, an overlay of each image, and "
-        "the versions, settings and checksums of the run. In its subfolder tables are all tables of this report "
-        "as tidy CSV files and as trial.xlsx; observations.csv uses BrAPI and MIAPPE names, and Crop Ontology terms."
+        f"The folder *{plain(trial.batch.out.resolve().name)}* holds `{trial.batch.path.name}`, an overlay "
+        "of each image, and the versions, settings and checksums of the run. In `tables/` are all tables of "
+        "this report, as tidy CSV files and as `trial.xlsx`. `observations.csv` uses BrAPI and MIAPPE names, "
+        "and Crop Ontology terms."
     )

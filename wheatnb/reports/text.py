@@ -14,11 +14,23 @@ _CANOPY_PRESETS = {
     "fast": "a classifier of a small network's features",
     "accurate": "a classifier of DINOv2 features",
 }
+_SPIKE_ADVICE = {
+    "grains": "**No grains were counted.** Counting needs a model of your own spikes: thresh about 50 of the "
+    "photographed spikes, put their totals in a column `threshed_grains` of `metadata.csv`, and run "
+    "`wheatnb spikes train-grains PHOTOS --view side --out MODEL` (or `frontal`). "
+    "Then give it as `--grain-model`.",
+    "view": "**The view is unknown**, so counts are of the spikelets seen. A side view shows both rows and a "
+    "frontal view one; say which with `--view`.",
+    "scale": "**There is no scale**, so lengths are in pixels and left out here. Give `--frame-mm`, "
+    "`--bar-mm` or `--px-per-mm`.",
+}
 CITATIONS = {
-    "canopy": "Carlier et al. (2022). Wheat ear segmentation based on a multisensor system and superpixel classification.",
+    "canopy": "Carlier et al. (2022). Wheat ear segmentation based on a multisensor system and "
+    "superpixel classification.",
     "spikes": "A novel method for wheat spike phenotyping based on instance segmentation and classification.",
     "yolo": "Ultralytics YOLOv8, instance segmentation.",
-    "statsmodels": "Seabold and Perktold (2010). statsmodels: econometric and statistical modeling with Python.",
+    "statsmodels": "Seabold and Perktold (2010). statsmodels: "
+    "econometric and statistical modeling with Python.",
     "holm": "Holm (1979). A simple sequentially rejective multiple test procedure.",
 }
 
@@ -54,7 +66,8 @@ def _finding(trial: Trial, key: str) -> str:
             if len(plots)
             else (values["value"], "spike" if "spike" in values else "image")
         )
-        return f"{lead} averages {numbers.mean():.3g} over {count(len(numbers), noun)}, from {numbers.min():.3g} to {numbers.max():.3g}."
+        spread = f"from {numbers.min():.3g} to {numbers.max():.3g}"
+        return f"{lead} averages {numbers.mean():.3g} over {count(len(numbers), noun)}, {spread}."
     low, high = means.loc[means["mean"].idxmin()], means.loc[means["mean"].idxmax()]
     p = high["p_treatments"]
     if pd.isna(p):
@@ -84,14 +97,12 @@ def findings(trial: Trial) -> str:
         "**Nothing could be measured.**"
     ]
     failed = int(flagged["failed"].sum())
-    points.append(
-        f"Of {', '.join(extent)}: {failed or 'none'} failed and {len(flagged) - failed or 'none'} got a warning."
-        if len(extent) == 1
-        else f"The trial has {', '.join(extent)}. Images that failed: {failed}. With a warning: {len(flagged) - failed}."
-    )
+    warned = len(flagged) - failed
+    points.append(f"In all: {', '.join(extent)}. Images that failed: {failed}. With a warning: {warned}.")
     if link.unlinked or len(link.unused):
         points.append(
-            f"**Check the link to plots:** {count(len(link.unlinked), 'image')} with no plot, left out of all means, "
+            f"**Check the link to plots:** {count(len(link.unlinked), 'image')} with no plot, "
+            "left out of all means, "
             f"and {count(len(link.unused), 'row')} of the sheet with no image."
         )
     if images["plot"].isna().all():
@@ -105,7 +116,8 @@ def _statistics(trial: Trial) -> str:
     if trial.plots.empty:
         return "No plots were known, so the values are described and not compared."
     text = (
-        f"Images were linked to plots by {plain(trial.design.link.method)} and averaged for each plot and date. "
+        f"Images were linked to plots by {plain(trial.design.link.method)} and averaged for each plot and "
+        "date. "
         "Failed images have no value; images with a warning keep theirs. A plot's interval is Student's "
         "95% interval over its images, and shows sampling within the plot only. "
     )
@@ -116,11 +128,12 @@ def _statistics(trial: Trial) -> str:
     if adjusted.any() and not adjusted.all():
         blocks += " (without blocks on dates when they could not be told from treatments)"
     return text + (
-        f"The plot is the replicate. For each trait and date, plot means were fitted by least squares with {blocks}, "
-        f"the treatment being {plain(' × '.join(trial.design.factors))} (Seabold and Perktold 2010). Treatment means "
-        "are least-squares means with 95% intervals from the residual between plots. Differences from "
-        f"{plain(trial.design.reference)} have unadjusted 95% intervals, and p values adjusted within each trait "
-        "and date (Holm 1979). The intervals do not include the image model's own bias."
+        "The plot is the replicate. For each trait and date, plot means were fitted by least squares with "
+        f"{blocks}, the treatment being {plain(' × '.join(trial.design.factors))} (Seabold and Perktold "
+        "2010). Treatment means are least-squares means with 95% intervals from the residual between plots. "
+        f"Differences from {plain(trial.design.reference)} have unadjusted 95% intervals, and p values "
+        "adjusted within each trait and date (Holm 1979). The intervals do not include the image model's "
+        "own bias."
     )
 
 
@@ -176,16 +189,10 @@ def spike_methods(trial: Trial) -> str:
 
 def spike_advice(trial: Trial) -> str:
     """What a spike report lacks, and how to get it."""
-    traits = trial.traits.values()
-    advice = {
-        "**No grains were counted.** Counting needs a model of your own spikes: thresh about 50 of the photographed "
-        "spikes, put their totals in a column `threshed_grains` of `metadata.csv`, and run "
-        "`wheatnb spikes train-grains PHOTOS --view side --out MODEL` (or `frontal`). Then give it as `--grain-model`.": (
-            not any(trait.column == "grains" for trait in traits)
-        ),
-        "**The view is unknown**, so counts are of the spikelets seen. A side view shows both rows and a frontal "
-        "view one; say which with `--view`.": "spikelets_seen" in trial.traits,
-        "**There is no scale**, so lengths are in pixels and left out here. Give `--frame-mm`, `--bar-mm` or "
-        "`--px-per-mm`.": "length_mm" not in trial.traits,
+    columns = {trait.column for trait in trial.traits.values()}
+    applies = {
+        "grains": "grains" not in columns,
+        "view": "spikelets_seen" in trial.traits,
+        "scale": "length_mm" not in columns,
     }
-    return "\n>\n".join(f"> {sentence}" for sentence, applies in advice.items() if applies)
+    return "\n>\n".join(f"> {sentence}" for topic, sentence in _SPIKE_ADVICE.items() if applies[topic])

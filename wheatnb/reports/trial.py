@@ -104,7 +104,8 @@ def trial_design(link: Link, treatment: str | None = None, reference: str | None
     for role in ("treatment", "block"):
         if (mixed := images.groupby(["plot", "date"])[role].nunique().gt(1)).any():
             raise InputError(
-                f"Plot {mixed.idxmax()[0]} has more than one {role}. Give every plot of the trial an id of its own."
+                f"Plot {mixed.idxmax()[0]} has more than one {role}. "
+                "Give every plot of the trial an id of its own."
             )
     levels = {fold(level): level for level in sorted(images["treatment"].dropna().unique(), key=natural_key)}
     if reference and fold(reference) not in levels:
