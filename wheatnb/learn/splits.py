@@ -104,6 +104,8 @@ def _codes(groups: ArrayLike | None, y: ArrayLike | None) -> tuple[np.ndarray, n
     def code(values: ArrayLike | None) -> np.ndarray:
         return pd.factorize(np.asarray(values), use_na_sentinel=False)[0]
 
+    if groups is None and y is None:
+        raise InputError("Give the rows' groups or their classes: with neither, there is nothing to split.")
     group = np.arange(len(np.asarray(y))) if groups is None else code(groups)
     if not group.any():
         raise InputError(
