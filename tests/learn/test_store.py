@@ -3,7 +3,7 @@ import json
 import pytest
 
 from wheatnb.errors import InputError
-from wheatnb.learn import load_card, model_file, save_card, saving_model
+from wheatnb.learn import load_card, model_file, saving_model
 
 
 def save(folder, name="weights", content="1", kind="canopy", **options):
@@ -22,8 +22,6 @@ def test_a_new_model_replaces_the_old_but_not_the_users_files(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model.json", "new", "notes.txt"]
     card = load_card(tmp_path, "canopy")
     assert (card["format_version"], card["simulated"], list(card["files"])) == (1, True, ["new"])
-    save_card(tmp_path, "canopy", card | {"scale": 3})
-    assert load_card(tmp_path, "canopy") == card | {"scale": 3}
 
 
 @pytest.mark.parametrize(
@@ -34,8 +32,6 @@ def test_a_folder_that_is_not_a_model_is_left_alone(tmp_path, name, content):
     for destination in (tmp_path, tmp_path / name):
         with pytest.raises(InputError):
             save(destination)
-        with pytest.raises(InputError):
-            save_card(destination, "canopy", {"simulated": False})
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, content)]
 
 

@@ -21,7 +21,6 @@ from .splits import split as split
 from .store import check_model_folder as check_model_folder
 from .store import load_card as load_card
 from .store import model_file as model_file
-from .store import save_card as save_card
 from .store import saving_model as saving_model
 from .tuning import best_settings as best_settings
 from .tuning import tune as tune

@@ -58,7 +58,8 @@ def saving_model(
     folder, kind, ignore
         As in `check_model_folder`.
     card : mapping
-        As in `save_card`.
+        Settings, classes, features, training data and scores; ``simulated`` says whether the model learnt
+        from simulated data. ``format``, ``format_version``, ``kind``, ``wheatnb`` and ``files`` are set here.
     """
     folder = Path(folder)
     check_model_folder(folder, kind, ignore)
@@ -78,24 +79,6 @@ def saving_model(
     for file in earlier.keys() - {*files, CARD}:
         if _is_inside(folder, file):
             (folder / file).unlink(missing_ok=True)
-
-
-def save_card(folder: str | Path, kind: str, card: Mapping[str, Any]) -> None:
-    """Write only the card, of a model without weights or of one that is already in `folder`.
-
-    Parameters
-    ----------
-    folder, kind
-        As in `check_model_folder`.
-    card : mapping
-        Settings, classes, features, training data and scores; ``simulated`` says whether the model learnt
-        from simulated data. ``format``, ``format_version``, ``kind``, ``wheatnb`` and ``files`` are set here.
-    """
-    folder = Path(folder)
-    check_model_folder(folder, kind)
-    earlier = _read_card(folder, kind).get("files", {}) if (folder / CARD).exists() else {}
-    folder.mkdir(parents=True, exist_ok=True)
-    _write_card(folder, kind, card, earlier)
 
 
 def load_card(folder: str | Path, kind: str) -> dict[str, Any]:

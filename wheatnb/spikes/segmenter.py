@@ -129,7 +129,8 @@ class SpikeletModel:
         """What the model learnt from and how it scored, in a few lines."""
         data, scores = self.card["training"], self.card["scores"]
         origin = "simulated" if self.card["simulated"] else "real"
-        lines = [f"{self.card['model']} trained on {data['spikes']} {origin} spikes from {data['data']}."]
+        source = "" if self.card["simulated"] else f" from {data['data']}"
+        lines = [f"{self.card['model']} trained on {data['spikes']} {origin} spikes{source}."]
         if scores:
             lines.append(
                 f"On the {scores['spikes']} spikes held out to choose its thresholds: "
