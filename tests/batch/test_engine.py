@@ -41,6 +41,15 @@ def run(photos, tmp_path, monkeypatch):
     )
 
 
+def start(photos, out, jobs):
+    """The toy batch in a process of its own."""
+    script = (
+        "import sys, toy_task, wheatnb.batch.engine as engine, wheatnb.data as data\n"
+        f"engine.run_batch(toy_task.Brightness(), data.open_dataset(sys.argv[1]), sys.argv[2], jobs={jobs})"
+    )
+    return subprocess.Popen([sys.executable, "-c", script, photos, out])
+
+
 def wait_until_held(tmp_path):
     """The id of the process that the gate has stopped at image 5."""
     for _ in range(6000):
@@ -82,11 +91,7 @@ def test_the_run_is_recorded(run, photos):
 
 def test_a_killed_run_resumes_and_a_second_run_is_kept_out(run, photos, tmp_path, contents):
     (tmp_path / "gate").touch()
-    script = (
-        "import sys, toy_task, wheatnb.batch.engine as engine, wheatnb.data as data\n"
-        "engine.run_batch(toy_task.Brightness(), data.open_dataset(sys.argv[1]), sys.argv[2])"
-    )
-    with subprocess.Popen([sys.executable, "-c", script, photos, tmp_path / "out"]) as first:
+    with start(photos, tmp_path / "out", jobs=1) as first:
         try:
             wait_until_held(tmp_path)
             with pytest.raises(InputError, match="Another run is writing"):
@@ -97,6 +102,19 @@ def test_a_killed_run_resumes_and_a_second_run_is_kept_out(run, photos, tmp_path
     (tmp_path / "out/masks/.partial-0.png").touch()
     assert run().reused == 5
     assert contents(tmp_path / "out") == contents(run("clean").out)
+
+
+@pytest.mark.usefixtures("run")
+def test_workers_end_with_a_killed_run(photos, tmp_path):
+    (tmp_path / "gate").touch()
+    with start(photos, tmp_path / "out", jobs=2) as parent:
+        try:
+            worker = psutil.Process(wait_until_held(tmp_path))
+        finally:
+            parent.kill()
+    _, alive = psutil.wait_procs([worker], timeout=20)
+    (tmp_path / "gate").unlink()
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 
 
 def test_a_full_disk_stops_the_run_and_it_resumes(run, tmp_path, monkeypatch, contents):

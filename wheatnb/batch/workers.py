@@ -1,7 +1,10 @@
 """Where the work runs: here, in worker processes, or on a Dask cluster."""
 
+import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -47,13 +50,23 @@ def _stream(
             yield running.pop(future), future
 
 
+def _end_with(parent: int) -> None:
+    """Make this worker exit when its parent does. After a kill it would wait for ever, holding its memory."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _in_processes(function: Callable[..., Any], calls: Iterator[Call], jobs: int) -> Results:
     """Run on a pool. Calls in flight when a worker dies run again, each alone, to find the culprit."""
     threads = dict.fromkeys(_THREAD_LIMITS, str(max(1, joblib.cpu_count() // jobs)))
 
     def on_a_new_pool(some: Iterator[Call], size: int) -> Iterator[tuple[Call, Future[Any]]]:
-        # The timeout ends workers whose parent was killed.
-        pool = ProcessPoolExecutor(size, env=threads, timeout=20)
+        pool = ProcessPoolExecutor(size, env=threads, initializer=_end_with, initargs=(os.getpid(),))
         try:
             yield from _stream(pool, function, some, 2 * size)
         finally:
