@@ -17,7 +17,7 @@ from wheatnb.errors import InputError
 from wheatnb.plots.overlays import outline_overlay
 from wheatnb.spikes.crop import split_spikes
 from wheatnb.spikes.grain_model import load_grain_model
-from wheatnb.spikes.measurement import Measurement, measure, measure_shapes
+from wheatnb.spikes.measurement import Measurement, join_warnings, measure, measure_shapes
 from wheatnb.spikes.scale import Scale
 from wheatnb.spikes.segmenter import load_model
 from wheatnb.spikes.views import parse_view, view_of
@@ -36,7 +36,7 @@ def _label_name(data: Dataset, image: str) -> str:
 
 def _warn(found: Measurement, warning: str) -> Measurement:
     for row in found.spikes:
-        row["warning"] = "; ".join(filter(None, [row["warning"], warning]))
+        row["warning"] = join_warnings(row["warning"], warning)
     return found
 
 

@@ -80,7 +80,7 @@ def measure(
         doubts = model.doubts(image, shapes)
         if other and row["grains"] is not None:
             doubts.append("the grain model was trained with another spikelet model")
-        row["warning"] = _join(*doubts, row["warning"])
+        row["warning"] = join_warnings(*doubts, row["warning"])
     return result
 
 
@@ -111,7 +111,9 @@ def measure_shapes(
         row = {
             "spike": number,
             "status": "ok",
-            "warning": _join(calibration.warning, *_doubts(image, layout, calibration, view), *doubts),
+            "warning": join_warnings(
+                calibration.warning, *_doubts(image, layout, calibration, view), *doubts
+            ),
             "view": view,
             "spikelets": len(shapes),
             "spikelets_scope": SCOPES.get(view or ""),
@@ -220,5 +222,6 @@ def _spikelet_rows(
     return rows
 
 
-def _join(*warnings: str | None) -> str | None:
+def join_warnings(*warnings: str | None) -> str | None:
+    """One cell of a table from several warnings; None if there are none."""
     return "; ".join(filter(None, warnings)) or None
