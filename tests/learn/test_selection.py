@@ -103,3 +103,16 @@ def test_tuning_with_groups_gains_nothing_from_copies():
     best = learn.make_classifier("knn", **learn.best_settings(search))
     expected = cross_val_score(best, X, y, cv=learn.folds(groups, y)).mean()
     assert learn.tuning_table(search)["score"][0] == pytest.approx(expected)
+
+
+def test_a_large_grid_is_raced_and_says_so():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 3))
+    y = (X[:, 0] * X[:, 1] > 0.2).astype(int)
+    tree, grid = learn.make_classifier("dt"), learn.grids("dt", "full")
+    raced, exact = (learn.tune(tree, grid, X, y, exact=exact, n_jobs=1) for exact in (False, True))
+    assert raced.approximate_ and not exact.approximate_
+    assert raced.best_score_ == pytest.approx(exact.best_score_, abs=0.005)
+    table = learn.tuning_table(raced)
+    assert sorted(table["settings"]) == sorted(learn.tuning_table(exact)["settings"])
+    assert table["note"].tolist() == ["approximate search"] * 3 + ["dropped early"] * 37

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from sklearn import metrics, model_selection
 from sklearn.base import BaseEstimator
 
-from wheatnb.learn.splits import as_folds
+from wheatnb.learn.splits import as_folds, interleaved
+from wheatnb.learn.svm import searching
 
 
 def classification_scores(truth: ArrayLike, predicted: ArrayLike, positive: Any = None) -> dict[str, float]:
@@ -89,20 +90,14 @@ def learning_curve(
     DataFrame
         A row per size and fold: ``rows``, ``fold``, ``train`` and ``validation``.
     """
-    rng, classes = np.random.default_rng(seed), np.asarray(y)
-    parts = []
-    for train, test in as_folds(cv, y, groups):
-        train = rng.permutation(train)
-        by_class = pd.Series(classes[train]).groupby(classes[train])
-        parts.append(
-            (train[np.argsort(by_class.cumcount() / by_class.transform("size"), kind="stable")], test)
-        )
+    parts = interleaved(as_folds(cv, y, groups), y, seed)
     most = min(len(train) for train, _ in parts)
     counts = np.unique(np.clip(np.multiply(sizes, most), 25, most).astype(int))
     parts = [(train[:most], test) for train, test in parts]
-    _, train_scores, test_scores = model_selection.learning_curve(
-        estimator, X, y, train_sizes=counts, cv=parts, scoring=scoring, n_jobs=n_jobs, error_score="raise"
-    )
+    with searching(estimator, scoring) as quick:
+        _, train_scores, test_scores = model_selection.learning_curve(
+            quick, X, y, train_sizes=counts, cv=parts, scoring=scoring, n_jobs=n_jobs, error_score="raise"
+        )
     index = pd.MultiIndex.from_product([counts, range(len(parts))], names=["rows", "fold"])
     return pd.DataFrame(
         {"train": train_scores.ravel(), "validation": test_scores.ravel()}, index

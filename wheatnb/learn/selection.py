@@ -9,10 +9,12 @@ import pandas as pd
 from mlxtend.feature_selection import SequentialFeatureSelector
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.model_selection import cross_val_score
 
 from wheatnb.errors import InputError
 from wheatnb.learn.splits import as_folds
+from wheatnb.learn.subsets import SubsetScorer
+
+SVM_SHORTLIST = 12
 
 
 def select_backward(
@@ -24,25 +26,31 @@ def select_backward(
     groups: ArrayLike | None = None,
     scoring: str = "accuracy",
     shortlist: int | None = None,
+    exact: bool = False,
     n_jobs: int | None = -1,
 ) -> SequentialFeatureSelector:
     """Drop one feature at a time, each time the one whose loss costs least, down to a single feature.
+
+    mlxtend's exact search tries every removal at every step: 435 subsets for 29 features. An SVM gets an
+    approximate search instead, with a `shortlist` of 12 and a quicker solver in which each fit starts from
+    the one with a feature more.
 
     Parameters
     ----------
     estimator, X, y, cv, groups, scoring, n_jobs
         As in `tune`. The columns of a DataFrame name the features.
     shortlist : int, optional
-        None is mlxtend's exact search, which tries every removal at every step: 435 subsets for 29
-        features. A number, such as 3, makes the search approximate and about four times faster: after
-        the first step it tries that many of the removals that cost least when last tried, and more only
-        if those have become costly. Every score reported is still a full cross-validation.
+        A number, such as 3, makes any search approximate: after the first step it tries that many of the
+        removals that cost least when last tried, and more only if those have become costly. Every score
+        reported is still a full cross-validation.
+    exact : bool
+        Leave the search to mlxtend, whatever the classifier and `shortlist`.
 
     Returns
     -------
     SequentialFeatureSelector
         Fitted. ``subsets_[k]`` has ``feature_idx``, ``feature_names``, ``cv_scores`` and ``avg_score`` for
-        ``k`` features, and ``approximate_`` says whether a shortlist was used.
+        ``k`` features, and ``approximate_`` says whether mlxtend might have chosen otherwise.
 
     References
     ----------
@@ -56,49 +64,43 @@ def select_backward(
         cv=as_folds(cv, y, groups),
         n_jobs=n_jobs,
     )
-    selector.approximate_ = shortlist is not None
-    if shortlist is not None:
-        _search_shortlist(selector, X, np.asarray(y), max(shortlist, 1))
+    scorer = SubsetScorer(estimator, X, y, selector.cv, scoring, n_jobs)
+    selector.approximate_ = not exact and (shortlist is not None or scorer.is_quick)
+    if selector.approximate_:
+        names = list(getattr(X, "columns", map(str, range(np.shape(X)[1]))))
+        _search(selector, scorer, names, SVM_SHORTLIST if shortlist is None else max(shortlist, 1))
     elif selector.fit(X, np.asarray(y)).interrupted_:
         # mlxtend swallows the interrupt and returns a half-made result, which must not reach the cache.
         raise KeyboardInterrupt
     return selector
 
 
-def _search_shortlist(selector: SequentialFeatureSelector, X: ArrayLike, y: np.ndarray, size: int) -> None:
+def _search(selector: SequentialFeatureSelector, scorer: SubsetScorer, names: list[str], size: int) -> None:
     """Fill in a selector by lazy greedy search: a feature rarely gets cheaper to drop as others leave."""
-    values = np.asarray(X)
-    names = list(getattr(X, "columns", map(str, range(values.shape[1]))))
 
-    def evaluate(kept: list[int]) -> dict[str, Any]:
-        scores = cross_val_score(
-            selector.estimator,
-            values[:, kept],
-            y,
-            cv=selector.cv,
-            scoring=selector.scoring,
-            n_jobs=selector.n_jobs,
-            error_score="raise",
-        )
-        named = tuple(names[i] for i in kept)
-        return {
-            "feature_idx": tuple(kept),
-            "cv_scores": scores,
-            "avg_score": scores.mean(),
-            "feature_names": named,
-        }
+    def evaluate(kept: list[tuple[int, ...]], parent: tuple[int, ...] | None) -> list[dict[str, Any]]:
+        return [
+            {
+                "feature_idx": columns,
+                "cv_scores": scores,
+                "avg_score": scores.mean(),
+                "feature_names": tuple(names[i] for i in columns),
+            }
+            for columns, scores in zip(kept, scorer(kept, parent), strict=True)
+        ]
 
     cost = dict.fromkeys(range(len(names)), -np.inf)
-    subsets = {len(cost): evaluate(list(cost))}
+    subsets = {len(cost): evaluate([tuple(cost)], None)[0]}
     while len(cost) > 1:
         tried: dict[int, dict[str, Any]] = {}
-        for feature in sorted(cost, key=cost.__getitem__):
-            # Half a point of accuracy is within the noise of the folds.
-            if len(tried) >= size and min(cost[f] for f in tried) <= cost[feature] + 0.005:
-                break
-            tried[feature] = evaluate([f for f in cost if f != feature])
-            cost[feature] = subsets[len(cost)]["avg_score"] - tried[feature]["avg_score"]
-        dropped = min(tried, key=cost.__getitem__)
+        waiting, count = sorted(cost, key=cost.__getitem__), size if len(subsets) > 1 else len(cost)
+        # Half a point of accuracy is within the noise of the folds.
+        while waiting and (not tried or min(cost[f] for f in tried) > cost[waiting[0]] + 0.005):
+            turn, waiting, count = waiting[:count], waiting[count:], 1
+            kept = [tuple(f for f in cost if f != feature) for feature in turn]
+            tried |= zip(turn, evaluate(kept, tuple(cost)), strict=True)
+            cost |= {f: subsets[len(cost)]["avg_score"] - tried[f]["avg_score"] for f in turn}
+        dropped = max(tried, key=lambda f: (tried[f]["avg_score"], f))  # ties fall as in mlxtend
         del cost[dropped]
         subsets[len(cost)] = tried[dropped]
     best = max(subsets.values(), key=lambda subset: subset["avg_score"])

@@ -100,6 +100,18 @@ def as_folds(cv: Any, y: ArrayLike, groups: ArrayLike | None = None) -> list[Spl
     return list(check_cv(cv, y, classifier=True).split(np.asarray(y), y, groups))
 
 
+def interleaved(parts: list[Split], y: ArrayLike, seed: int = 0) -> list[Split]:
+    """Shuffle each fold's training rows so that every first part of them holds the classes in proportion."""
+    rng, classes, shuffled = np.random.default_rng(seed), np.asarray(y), []
+    for train, test in parts:
+        train = rng.permutation(train)
+        by_class = pd.Series(classes[train]).groupby(classes[train])
+        shuffled.append(
+            (train[np.argsort(by_class.cumcount() / by_class.transform("size"), kind="stable")], test)
+        )
+    return shuffled
+
+
 def _codes(groups: ArrayLike | None, y: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
     def code(values: ArrayLike | None) -> np.ndarray:
         return pd.factorize(np.asarray(values), use_na_sentinel=False)[0]
