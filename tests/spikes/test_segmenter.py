@@ -1,11 +1,14 @@
 import pickle
 import shutil
+import subprocess
+import sys
 
 import cv2
 import numpy as np
 import pytest
 
 from wheatnb.data.files import read_json, write_json
+from wheatnb.data.images import write_image
 from wheatnb.data.shapes import mask_iou
 from wheatnb.errors import InputError
 from wheatnb.simulate.spike_photo import spike_photo
@@ -93,3 +96,23 @@ def test_broken_model_folders_are_explained(model, photo, tmp_path):
     (folder / WEIGHTS).write_bytes(b"cut short")
     with pytest.raises(InputError, match="damaged"):
         load_model(folder)
+
+
+def test_the_converted_network_equals_the_trained_one_and_then_needs_no_torch(model, photo, tmp_path):
+    from wheatnb.spikes import yolo
+
+    picture = cv2.resize(photo.image, model.size[::-1])[None]
+    name, weights = yolo.read_weights(model.folder / WEIGHTS)
+    with yolo.torch.no_grad():
+        (candidates, prototypes), _ = yolo._build(name, 1, weights).eval()(yolo._tensor(picture, "cpu"))
+    for found, expected in zip(
+        model._network(picture), (candidates.transpose(1, 2), prototypes), strict=True
+    ):
+        np.testing.assert_allclose(found, expected, atol=0.01)
+    write_image(tmp_path / "a.png", photo.image)
+    code = (
+        "import sys; from wheatnb.batch import measure_spikes; "
+        "print(measure_spikes(*sys.argv[1:]).table.status[0], 'torch' in sys.modules)"
+    )
+    command = [sys.executable, "-c", code, tmp_path / "a.png", tmp_path / "out"]
+    assert subprocess.check_output(command, text=True).split() == ["ok", "False"]

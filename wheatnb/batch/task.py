@@ -18,7 +18,7 @@ from wheatnb.errors import InputError
 Row = dict[str, Any]
 THUMBNAILS = ".wheatnb/thumbnails"
 
-# Numba's thread pool and Ultralytics' predictor serve one caller at a time; a Dask worker may have several.
+# One image already uses all of a worker's threads and much memory; a Dask worker may be given several.
 _ONE_AT_A_TIME = threading.Lock()
 
 

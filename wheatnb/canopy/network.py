@@ -1,8 +1,7 @@
 """Run the canopy network with ONNX Runtime, on an image of any size."""
 
-import os
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import cv2
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from wheatnb.learn.runtime import session
 from wheatnb.learn.store import load_card, model_file
 from wheatnb.locations import PACKAGE
 
@@ -69,12 +69,12 @@ class Network:
     def view(self, rgb: np.ndarray, zoom: float) -> View:
         """Run on (H, W, 3) uint8 pixels magnified by about `zoom`."""
         image = resized(rgb, zoom)
-        session = _session(self.graph, _threads())
+        runner = session(self.graph)
         parts = list(product(_spans(image.shape[0]), _spans(image.shape[1])))
         grids: dict[str, np.ndarray] = {}
         for (rows, top, bottom), (columns, left, right) in parts:
             batch = np.ascontiguousarray(image[rows, columns].transpose(2, 0, 1)[None], np.float32)
-            results = session.run(list(_STRIDES), {"image": batch})
+            results = runner.run(list(_STRIDES), {"image": batch})
             for (name, step), (result,) in zip(_STRIDES.items(), results, strict=True):
                 if len(parts) == 1:
                     grids[name] = result
@@ -122,11 +122,6 @@ def class_mask(logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return is_ear + 2 * (positive(leaf - soil) > is_ear).view(np.uint8)
 
 
-def release_memory() -> None:
-    """Give back the working memory that ONNX Runtime keeps between images."""
-    _session.cache_clear()
-
-
 def _spans(length: int) -> list[tuple[slice, int, int]]:
     """Cut one side into tiles: the pixels that each reads, and the start and end of those that it decides."""
     step = length if length <= TILE else TILE - 2 * HALO
@@ -134,22 +129,3 @@ def _spans(length: int) -> list[tuple[slice, int, int]]:
         (slice(max(0, start - HALO), start + step + HALO), start, start + step)
         for start in range(0, length, step)
     ]
-
-
-def _threads() -> int:
-    import joblib
-
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    return int(limit) if limit.isdigit() and int(limit) else joblib.cpu_count(only_physical_cores=True)
-
-
-@lru_cache(maxsize=2)
-def _session(graph: bytes, threads: int) -> Any:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.enable_mem_pattern = False  # It would reserve a block for every size of image.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

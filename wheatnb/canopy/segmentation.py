@@ -12,7 +12,7 @@ from wheatnb.canopy.fast import prepare
 from wheatnb.canopy.features import CONDITIONS
 from wheatnb.canopy.indices import match_bands, missing_features
 from wheatnb.canopy.model import CanopyModel, load_model
-from wheatnb.canopy.network import View, class_mask, release_memory
+from wheatnb.canopy.network import View, class_mask
 from wheatnb.canopy.regions import describe, threshold_soil
 from wheatnb.canopy.scene import Scene
 from wheatnb.canopy.screening import is_grey, view_doubts, why_unusable
@@ -20,6 +20,7 @@ from wheatnb.canopy.settings import Settings
 from wheatnb.canopy.zoom import best_view, ear_evidence
 from wheatnb.data.masks import EAR, NO_DATA, SOIL
 from wheatnb.errors import InputError
+from wheatnb.learn.runtime import release_memory
 from wheatnb.learn.saved import SavedEstimator
 
 BLOCK = 1024
@@ -103,7 +104,7 @@ def _classify(scene: Scene, model: CanopyModel, rescaling: float = 1.0) -> np.nd
         regions, features = describe(scene, settings)
         return model.classifiers[0].predict(features).astype(np.uint8)[regions]
     pairs = zip(settings.zooms, model.classifiers, strict=True)
-    grids = [_patch_scores(scene, settings, zoom * rescaling, classifier) for zoom, classifier in pairs]
+    grids = [patch_scores(scene, settings, zoom * rescaling, classifier) for zoom, classifier in pairs]
     return paint_scores(scene.rgb, grids, model.classifiers[0].classes_, settings.edge_radius)
 
 
@@ -172,7 +173,7 @@ def _guided_filter(guide: np.ndarray, values: np.ndarray, radius: int) -> np.nda
     return mean(slope) * guide + mean(level - slope * centre)
 
 
-def _patch_scores(scene: Scene, settings: Settings, zoom: float, classifier: SavedEstimator) -> np.ndarray:
+def patch_scores(scene: Scene, settings: Settings, zoom: float, classifier: SavedEstimator) -> np.ndarray:
     """Return the log-probabilities of every patch at one zoom. Only one tile's tokens are ever in memory."""
     from scipy.special import softmax
 

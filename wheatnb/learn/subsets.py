@@ -42,7 +42,7 @@ class SubsetScorer:
     ) -> None:
         self._estimator, self._X, self._y, self._cv = estimator, X, np.asarray(y), cv
         self._scoring, self._n_jobs = scoring, n_jobs
-        quick = quickened(estimator, scoring)
+        quick: Any = quickened(estimator, scoring)
         self.is_quick = quick is not None
         *self._steps, self._last = (
             [step for _, step in quick.steps] if isinstance(quick, Pipeline) else [quick]

@@ -116,11 +116,11 @@ def _improve(
     tolerance: float,
     space: np.ndarray,
 ) -> None:
-    """Sequential minimal optimisation of the `chosen` rows, with the pair rule of Fan, Chen and Lin (2005)."""
+    """Sequential minimal optimisation of the `chosen` rows, pairing them as Fan, Chen and Lin (2005) do."""
     n, everything = len(chosen), len(chosen) == state.shape[1]
     local, slots = np.empty((4, n), np.float32), np.empty(n, np.int64)
     residual, diagonal, risen, fallen = local[0], local[1], local[2], local[3]
-    i, used = np.int64(0), np.int64(0)
+    i = used = n - n  # A literal zero would have every helper compiled twice.
     for t in range(n):
         k, slots[t] = chosen[t], -1
         residual[t], diagonal[t] = state[_RESIDUAL, k] - intercept, state[_DIAGONAL, k]
@@ -146,7 +146,7 @@ def _improve(
             bend = max(own + diagonal[t] - np.float32(2) * first[t], np.float32(1e-12))
             best = max(best, _ranked(gap * gap / bend, t))
             widest = max(widest, np.float32(gap).view(np.int32))
-        span, j = np.int32(widest).view(np.float32), best & 0xFFFFFFFF
+        span, j = np.int32(widest).view(np.float32), int(best & 0xFFFFFFFF)
         if risen[i] or span < tolerance:
             break
         second, step = row_of(j), (top - residual[j]) / max(own + diagonal[j] - 2 * first[j], 1e-12)
@@ -161,12 +161,12 @@ def _improve(
         for t in range(n):
             residual[t] -= size * (first[t] - second[t])
             best = max(best, _ranked(residual[t] - risen[t] - floor, t))
-        i = best & 0xFFFFFFFF
+        i = int(best & 0xFFFFFFFF)
 
 
 @_inner
 def _working_set(state: np.ndarray, intercept: float, low: float, high: float, chosen: np.ndarray) -> int:
-    """Put the rows to optimise next in `chosen`: those on the margin, and those furthest on its wrong side."""
+    """Put the next rows to optimise in `chosen`: those on the margin, and the furthest on its wrong side."""
     residual, rise, fall = state[_RESIDUAL], state[_RISE], state[_FALL]
     n, urgency = len(residual), np.empty(len(residual))
     free = wrong = 0

@@ -8,8 +8,6 @@ directions on 32 grey levels; local binary patterns of 8 neighbours at radius 1.
 import cv2
 import numpy as np
 
-from wheatnb.spikes import feature_kernels as kernels
-
 SHAPE = ("WLR", "Are", "Per", "Rou", "Rec", "CHAR", "CHPR", *(f"H{i}" for i in range(1, 8)))
 COLOUR = ("Rc", "Gc", "Bc", "Hc", "Sc", "Ic", "PDmr", "PDmb", "PDvr", "PDvb")
 WAVELET = tuple(f"FE{band}{level}" for band in "ADHV" for level in (1, 2, 3))
@@ -42,6 +40,8 @@ def spikelet_features(
     (52,) ndarray
         In the order of `FEATURE_NAMES`. A feature is NaN if the mask is too small to have it.
     """
+    from wheatnb.spikes import feature_kernels as kernels  # Photos without grain counts need no Numba.
+
     if image.dtype != np.uint8 or image.shape != (*mask.shape, 3):
         raise ValueError(
             f"image must be uint8 RGB of the mask's size {mask.shape}, not {image.dtype} {image.shape}"
@@ -54,9 +54,10 @@ def spikelet_features(
         return np.full(len(FEATURE_NAMES), np.nan)
     mask = mask[y : y + height, x : x + width].copy()
     colour, grey = kernels.colour(image[y : y + height, x : x + width].copy(), mask)
+    perimeter, rim = kernels.outline(mask)
     return np.concatenate(
         [
-            _shape(mask, px_per_unit),
+            _shape(mask, perimeter, rim, px_per_unit),
             colour,
             kernels.wavelet(grey, mask),
             kernels.cooccurrence(grey, mask, glcm_levels),
@@ -65,11 +66,10 @@ def spikelet_features(
     )
 
 
-def _shape(mask: np.ndarray, px_per_unit: float) -> list[float]:
+def _shape(mask: np.ndarray, perimeter: float, rim: np.ndarray, px_per_unit: float) -> list[float]:
     """Measure the outline that runs midway between the mask's pixels and their neighbours."""
     moments = cv2.moments(mask, binaryImage=True)
     area = moments["m00"]
-    perimeter, rim = kernels.outline(mask)
     hull = cv2.convexHull(rim)
     width, length = sorted(cv2.minAreaRect(hull)[1])
     hu = cv2.HuMoments(moments).ravel()

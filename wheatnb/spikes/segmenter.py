@@ -15,6 +15,7 @@ from wheatnb.learn.store import load_card, model_file
 from wheatnb.spikes.crop import FEWEST_SPIKELETS, find_spikes
 from wheatnb.spikes.detections import LOOKS, Candidates, Predictor, chains, look_at, merge
 from wheatnb.spikes.doubts import spike_doubts
+from wheatnb.spikes.network import Network
 from wheatnb.spikes.settings import SHIPPED
 from wheatnb.spikes.upright import Crop, Size, crop_around
 
@@ -54,9 +55,7 @@ class SpikeletModel:
 
     @cached_property
     def _network(self) -> Predictor:
-        from wheatnb.spikes.yolo import Network
-
-        return Network(model_file(self.folder, WEIGHTS), len(self.classes))
+        return Network(model_file(self.folder, WEIGHTS), len(self.classes), self.size)
 
     def predict(self, image: np.ndarray, confidence: float | None = None) -> list[list[Shape]]:
         """Outline the spikelets of every spike in a photo.

@@ -1,4 +1,4 @@
-"""The one place that touches Ultralytics and torch. Import it only when a network is needed.
+"""The one place that touches Ultralytics and torch. Import it only to train or export a network.
 
 The network, its losses and its weight averaging are Ultralytics'. The loop around them is ours, because the
 stock trainer pads a narrow spike to a square, has no bfloat16 on a CPU, and keeps its checkpoints as pickles.
@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, load_file, save_file
 
 from wheatnb.data.files import atomic_path
 from wheatnb.errors import InputError
+from wheatnb.learn.runtime import onnx_graph
 from wheatnb.locations import cache_home
 from wheatnb.spikes.settings import MODELS, Settings
 
@@ -64,7 +65,11 @@ def read_weights(path: Path) -> tuple[str, Weights]:
         ) from error
     if "model.22.proto.upsample.weight" not in weights:
         raise InputError(f"{path} is not a YOLOv8 segmentation network. Use one such as yolov8s-seg.pt.")
-    return MODELS[len(weights["model.0.conv.weight"]) // 16 - 1], weights
+    return _model_name(weights), weights
+
+
+def _model_name(weights: Weights) -> str:
+    return MODELS[len(weights["model.0.conv.weight"]) // 16 - 1]
 
 
 def write_weights(
@@ -99,30 +104,28 @@ def _tensor(pictures: np.ndarray, device: torch.device) -> torch.Tensor:
     return torch.from_numpy(pictures).to(device).permute(0, 3, 1, 2).float() / 255
 
 
-class Network:
-    """A trained network on the CPU in single precision, so that a photo gives the same result every time."""
+class _Exported(torch.nn.Module):
+    """A network with the input and outputs of `wheatnb.spikes.network.Network`."""
 
-    def __init__(self, path: Path, n_classes: int) -> None:
-        model, weights = read_weights(path)
-        network = _build(model, n_classes, weights)
-        if {n: t.shape for n, t in network.state_dict().items()} != {n: t.shape for n, t in weights.items()}:
-            raise InputError(
-                f"{path} does not belong to the model.json beside it. Copy the whole folder again."
-            )
-        self._network = network.eval().fuse(verbose=False).to(memory_format=torch.channels_last)
+    def __init__(self, network: SegmentationModel) -> None:
+        super().__init__()
+        self.network = network.eval().fuse(verbose=False)
 
-    def __call__(self, pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Run (N, H, W, 3) uint8 RGB pictures.
+    def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        (candidates, prototypes), _ = self.network(pictures.permute(0, 3, 1, 2).float() / 255)
+        return candidates.transpose(1, 2), prototypes
 
-        Returns
-        -------
-        candidates : (N, anchors, 4 + classes + 32) float32
-            Box middle and size in pixels, a score per class, and the weight of each prototype.
-        prototypes : (N, 32, H / 4, W / 4) float32
-        """
-        with torch.inference_mode():
-            (candidates, prototypes), _ = self._network(_tensor(pictures, torch.device("cpu")))
-        return candidates.transpose(1, 2).numpy(), prototypes.contiguous().numpy()
+
+def export(file: bytes, n_classes: int, size: tuple[int, int]) -> bytes:
+    """Turn a model's safetensors file into an ONNX graph for one picture of `size`."""
+    weights = load(file)
+    network = _build(_model_name(weights), n_classes, weights)
+    if {n: t.shape for n, t in network.state_dict().items()} != {n: t.shape for n, t in weights.items()}:
+        raise InputError(
+            "The weights file does not belong to the model.json beside it. Copy the whole folder again."
+        )
+    example = torch.zeros(1, *size, 3, dtype=torch.uint8)
+    return onnx_graph(_Exported(network), example, ["candidates", "prototypes"], {})
 
 
 class Learner:

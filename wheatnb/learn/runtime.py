@@ -1,0 +1,57 @@
+"""ONNX Runtime on the CPU, for the networks of both pipelines."""
+
+import os
+import warnings
+from functools import lru_cache
+from io import BytesIO
+from typing import Any
+
+import joblib
+
+
+def onnx_graph(network: Any, example: Any, outputs: list[str], free_axes: dict[int, str]) -> bytes:
+    """Trace a PyTorch network, whose input becomes ``image``. `free_axes` may have any length."""
+    import torch
+
+    axes = {
+        name: {axis: f"{name}_{what}" for axis, what in free_axes.items()} for name in ["image", *outputs]
+    }
+    file = BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # of this exporter's age, and of shapes that it fixes
+        torch.onnx.export(
+            network.eval(),
+            (example,),
+            file,
+            input_names=["image"],
+            output_names=outputs,
+            dynamic_axes=axes,
+            opset_version=17,
+            dynamo=False,
+        )
+    return file.getvalue()
+
+
+def session(graph: bytes) -> Any:
+    """A session for a graph, kept for the next call. It uses ``$OMP_NUM_THREADS`` or else every core."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    threads = int(limit) if limit.isdigit() and int(limit) else joblib.cpu_count(only_physical_cores=True)
+    return _session(graph, threads)
+
+
+def release_memory() -> None:
+    """Give back the working memory that ONNX Runtime keeps between images."""
+    _session.cache_clear()
+
+
+@lru_cache(maxsize=2)
+def _session(graph: bytes, threads: int) -> Any:
+    # Read on import. Without it, ONNX Runtime stores a device id and reports its start to Microsoft.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # for Windows' own tracing, and if it was imported before
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # It would reserve a block for every size of image.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
