@@ -8,8 +8,7 @@ from wheatnb.data.images import write_image
 
 
 def test_boxes_train_a_network_whose_saved_copy_predicts_the_same(tmp_path):
-    for module in ("timm", "onnx"):
-        pytest.importorskip(module)
+    pytest.importorskip("timm")
     import torch
 
     from wheatnb.canopy.network_fitting import fit_network

@@ -1,7 +1,6 @@
 """The shipped canopy network in PyTorch. Only training imports this; prediction runs the ONNX export."""
 
 from copy import deepcopy
-from pathlib import Path
 
 import timm
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wheatnb.data.masks import EAR
+from wheatnb.learn.runtime import onnx_graph
 
 ENCODER = "resnet18.tv_in1k"
 
@@ -20,6 +20,13 @@ def _block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Se
 
 def _double(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2.0, mode="nearest")
+
+
+def _relief(image: Tensor) -> Tensor:
+    """Log brightness over that of the 40 pixels around, which shows leaves in deep shade too."""
+    level = torch.log(image.mean(dim=1, keepdim=True) + 4.0)
+    around = functional.avg_pool2d(functional.avg_pool2d(level, 8), 5, 1, 2, count_include_pad=False)
+    return 2.0 * (level - functional.interpolate(around, scale_factor=8.0, mode="bilinear"))
 
 
 class CanopyNet(nn.Module):
@@ -39,6 +46,8 @@ class CanopyNet(nn.Module):
         self.encoder = timm.create_model(
             ENCODER, pretrained=pretrained, features_only=True, out_indices=(0, 1, 2, 3)
         )
+        stem = self.encoder.conv1
+        stem.weight = nn.Parameter(functional.pad(stem.weight.data, (0, 0, 0, 0, 0, 1)))  # for the relief
         self.context = nn.Sequential(_block(256, 128, stride=2), _block(128, 128))
         self.side16, self.merge16 = _block(256, 128, 1), _block(128, 96)
         self.side8, self.merge8 = _block(128, 96, 1), _block(96, 64)
@@ -50,7 +59,7 @@ class CanopyNet(nn.Module):
         self.ears = nn.Sequential(_block(64, 32), maps)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        by2, by4, by8, by16 = self.encoder((image - 114.0) / 58.0)
+        by2, by4, by8, by16 = self.encoder(torch.cat([(image - 114.0) / 58.0, _relief(image)], dim=1))
         merged = self.merge16(self.side16(by16) + _double(self.context(by16)))
         merged = self.merge8(self.side8(by8) + _double(merged))
         merged = self.merge4(self.side4(by4) + _double(merged))
@@ -58,32 +67,20 @@ class CanopyNet(nn.Module):
         return self.classes(fine), self.ears(merged), merged, by16
 
 
-def export_onnx(net: nn.Module, path: Path, ear_bias: float = 0.0) -> None:
-    """Write `net` as ONNX for any image size, with weights stored in half precision and run in single.
+def export_onnx(net: nn.Module, ear_bias: float = 0.0) -> bytes:
+    """Give `net` as ONNX for any image size, with weights stored in half precision and run in single.
 
     `ear_bias` is added to the logit of the ear class.
     """
-    import warnings
-
     import onnx
     from onnx import helper, numpy_helper
 
     net = deepcopy(net)
     net.get_parameter("classes.0.bias").data.view(3, 4)[EAR] += ear_bias
     outputs = ["classes", "ears", "decoder", "encoder"]
-    axes = {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in ["image", *outputs]}
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        torch.onnx.export(
-            net.eval(),
-            (torch.zeros(1, 3, 64, 64),),
-            path,
-            input_names=["image"],
-            output_names=outputs,
-            dynamic_axes=axes,
-            opset_version=17,
-            dynamo=False,
-        )
-    model = onnx.load(path)
+    model = onnx.load_from_string(
+        onnx_graph(net, torch.zeros(1, 3, 64, 64), outputs, {2: "rows", 3: "columns"})
+    )
     for weight in model.graph.initializer:
         if len(weight.dims) == 4:
             name = weight.name
@@ -93,4 +90,4 @@ def export_onnx(net: nn.Module, path: Path, ear_bias: float = 0.0) -> None:
             model.graph.node.insert(
                 0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
             )
-    onnx.save(model, path)
+    return model.SerializeToString()

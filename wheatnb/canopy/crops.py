@@ -25,12 +25,15 @@ class Example:
         Soil, ear, leaf, `NOT_EAR` or unlabelled.
     boxes : (N, 4) float or None
         Left, top, right and bottom of every ear in pixels; None where single ears are not marked.
+    hint : (rows, columns, 3) float32 or None
+        A larger model's log-probabilities of soil, ear and leaf, on a coarse grid that covers the image.
     """
 
     image: np.ndarray
     mask: np.ndarray
     boxes: np.ndarray | None = None
     name: str = ""
+    hint: np.ndarray | None = None
     _reduced: dict[float, np.ndarray] = field(default_factory=dict, repr=False)
 
     def reduced(self, zoom: float) -> np.ndarray:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
@@ -16,7 +18,8 @@ from wheatnb.canopy.network import resized
 from wheatnb.data.files import atomic_path
 from wheatnb.data.masks import EAR, LEAF, SOIL
 
-RELABEL_AT = (0.2, 0.5)  # shares of the run at which the network redraws the ears in the boxes
+RELABEL_AT = (0.3, 0.65)  # shares of the run at which the network helps to redraw the box-labelled images
+CLEAR_MARGIN = 0.4  # between the logits of soil and leaf, for a pixel to be labelled as either
 
 
 def _autocast() -> torch.autocast:
@@ -55,28 +58,75 @@ def ear_loss(predicted: Tensor, maps: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _relabel(net: torch.nn.Module, examples: list[Example]) -> None:
-    """Replace each box-labelled image's mask by the network's, averaged over two views."""
-    for example in examples:
-        if example.boxes is None:
-            continue
-        shape = example.mask.shape
-        likely = np.zeros(shape, np.float32)
-        for zoom, flip in ((0.5, 1), (0.625, -1)):
-            small = resized(example.image, zoom)[::flip, ::flip]
-            with _autocast():
-                logits = net(_as_batch(small[None].copy()))[0]
-            view = logits[0].float().softmax(0)[EAR].numpy()[::flip, ::flip]
-            likely += cv2.resize(view, shape[::-1]) / 2
-        example.mask = mask_from_boxes(example.boxes, shape, likely)
+def _opinion(net: torch.nn.Module, example: Example) -> np.ndarray:
+    """The network's (H, W, 3) logits, averaged over two views."""
+    total = np.zeros(example.image.shape, np.float32)
+    for zoom, flip in ((0.5, 1), (0.75, -1)):
+        small = resized(example.image, zoom)[::flip, ::flip]
+        with _autocast():
+            logits = net(_as_batch(small[None].copy()))[0]
+        total += cv2.resize(logits[0].float().permute(1, 2, 0).numpy()[::flip, ::flip], total.shape[1::-1])
+    return total / 2
+
+
+def _relabel(example: Example, net: torch.nn.Module | None) -> None:
+    """Redraw a box-labelled image's mask from its hint and from `net`, where there is either."""
+    opinions = [] if net is None else [_opinion(net, example)]
+    if example.hint is not None:
+        opinions.append(cv2.resize(example.hint, example.mask.shape[::-1], interpolation=cv2.INTER_CUBIC))
+    if example.boxes is None or not opinions:
+        return
+    soil, ear, leaf = cv2.split(sum(opinions) / len(opinions))
+    example.mask = mask_from_boxes(example.boxes, ear.shape, expit(ear - np.logaddexp(soil, leaf)))
+    # Alone, the hint is too coarse for leaves and the network would only repeat itself.
+    if len(opinions) == 2:
+        clear = (example.mask == NOT_EAR) & (np.abs(leaf - soil) > CLEAR_MARGIN)
+        example.mask[clear] = np.where(leaf > soil, LEAF, SOIL)[clear]
+
+
+def _matrix(kernels: Tensor) -> Tensor:
+    """A view of channels-last convolution weights with a row for each output."""
+    return kernels.permute(0, 2, 3, 1).view(len(kernels), -1)
+
+
+class _Optimiser:
+    """Muon for the inner convolutions, which it fits in fewer steps, and AdamW for the rest."""
+
+    def __init__(self, net: torch.nn.Module) -> None:
+        named = dict(net.named_parameters())
+        inner = [name for name, p in named.items() if p.ndim == 4 and min(p.shape[:2]) >= 16]
+        matrices = {name: _matrix(named[name].data) for name in inner}
+        self._pairs = [(matrices[name], named.pop(name)) for name in inner]
+
+        def groups(weights: dict[str, Any]) -> list[dict[str, Any]]:
+            return [
+                {
+                    "params": [w for name, w in weights.items() if name.startswith("encoder") == old],
+                    "share": share,
+                }
+                for old, share in ((True, 0.25), (False, 1.0))
+            ]
+
+        self.parts = {
+            "muon": torch.optim.Muon(groups(matrices), weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+            "adamw": torch.optim.AdamW(groups(named), weight_decay=0.05, fused=True),
+        }
+
+    def step(self, rate: float) -> None:
+        for matrix, kernels in self._pairs:
+            matrix.grad = _matrix(kernels.grad)
+        for optimiser in self.parts.values():
+            for group in optimiser.param_groups:
+                group["lr"] = group["share"] * rate
+            optimiser.step()
 
 
 def fit_network(
     sources: list[tuple[list[Example], int]],
     *,
-    steps: int = 4500,
+    steps: int = 11_000,
     size: int = 224,
-    learning_rate: float = 1.5e-3,
+    learning_rate: float = 4e-3,
     pretrained: bool = True,
     seed: int = 0,
     checkpoint: Path | None = None,
@@ -88,7 +138,7 @@ def fit_network(
     ----------
     sources : list of (examples, crops per step)
     steps : int
-        AdamW steps, under a cosine schedule. The encoder learns at a quarter of `learning_rate`.
+        Steps of the optimiser, under a cosine schedule. The encoder learns at a quarter of `learning_rate`.
     size : int
         Side of a crop in pixels, a multiple of 32.
     pretrained : bool
@@ -107,10 +157,8 @@ def fit_network(
     net = CanopyNet(pretrained).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     decay = 1 - min(1.0, 20 / steps)
     average = AveragedModel(net, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True).eval()
-    decoder = [value for name, value in net.named_parameters() if not name.startswith("encoder")]
-    groups = [{"params": list(net.encoder.parameters())}, {"params": decoder}]
-    optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
-    parts = {"net": net, "average": average, "optimiser": optimiser}
+    optimiser = _Optimiser(net)
+    parts = {"net": net, "average": average, **optimiser.parts}
     losses: list[float] = []
     if checkpoint and checkpoint.exists():
         state = torch.load(checkpoint, weights_only=True)
@@ -118,25 +166,24 @@ def fit_network(
         for name, part in parts.items():
             part.load_state_dict(state[name])
     relabel_at = {round(share * steps) for share in RELABEL_AT}
-    if len(losses) > min(relabel_at):
-        relabel_at.add(len(losses))
+    boxed = [example for examples, _ in sources for example in examples if example.boxes is not None]
 
-    for step in range(len(losses), steps):
-        if step in relabel_at:
-            _relabel(average, [example for examples, _ in sources for example in examples])
+    first = len(losses)
+    for step in range(first, steps):
+        if step == first or step in relabel_at:
+            for example in boxed:
+                _relabel(example, average if step >= min(relabel_at) else None)
         rate = learning_rate * min((step + 1) / (0.02 * steps), 0.51 + 0.49 * np.cos(np.pi * step / steps))
-        for group, share in zip(optimiser.param_groups, (0.25, 1.0), strict=True):
-            group["lr"] = float(share * rate)
         rng = np.random.default_rng([seed, step])
         crops = [mixed_crop(examples, size, rng) for examples, count in sources for _ in range(count)]
         images, masks, maps = (np.stack(part) for part in zip(*crops, strict=True))
         with _autocast():
             logits, ears, *_ = net(_as_batch(images))
         loss = class_loss(logits, torch.from_numpy(masks)) + 0.4 * ear_loss(ears, torch.from_numpy(maps))
-        optimiser.zero_grad()
+        net.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(net.parameters(), 5.0)
-        optimiser.step()
+        optimiser.step(float(rate))
         average.update_parameters(net)
         losses.append(loss.item())
         if progress:

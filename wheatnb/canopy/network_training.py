@@ -1,6 +1,5 @@
 """Make a canopy model like the shipped one: train the network, export it, and set its thresholds."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -18,7 +17,9 @@ from wheatnb.canopy.network import Network, class_mask
 from wheatnb.canopy.scene import Scene
 from wheatnb.canopy.scores import card_scores, confusion
 from wheatnb.canopy.screening import patch_features, sharpness, strangeness
+from wheatnb.canopy.segmentation import patch_scores
 from wheatnb.canopy.settings import PRESETS
+from wheatnb.canopy.training import train
 from wheatnb.canopy.zoom import best_view, first_zoom
 from wheatnb.data.dataset import Dataset
 from wheatnb.data.files import PathLike
@@ -65,6 +66,15 @@ def box_examples(dataset: Dataset, table: PathLike | None = None) -> list[Exampl
     return examples
 
 
+def teacher_hints(masks: Dataset, boxes: Dataset) -> dict[str, np.ndarray]:
+    """Train the ``accurate`` preset at one zoom on `masks`, and give the `Example.hint` of `boxes`."""
+    teacher = train(masks, "accurate", zooms=(1.0,), test_size=0)
+    return {
+        name: patch_scores(Scene(boxes.read(name)), teacher.settings, 1.0, teacher.classifiers[0])
+        for name in boxes.images
+    }
+
+
 def hold_out(examples: list[Example], every: int = 9) -> tuple[list[Example], list[Example]]:
     """Split into those to train on and, from the third on, one in `every` to set thresholds with."""
     return [example for i, example in enumerate(examples) if i % every != 2 % every], examples[
@@ -99,9 +109,7 @@ def finish_model(
     """
     from wheatnb.canopy.architecture import export_onnx
 
-    with tempfile.TemporaryDirectory() as folder:
-        export_onnx(net, Path(folder, "network.onnx"), ear_bias)
-        network = Network(Path(folder, "network.onnx").read_bytes(), {}, {})
+    network = Network(export_onnx(net, ear_bias), {}, {})
     patches, sharp = [], []
     for example in (*trained, *held):
         view = network.view(example.image, first_zoom(example.image.shape))

@@ -6,3 +6,4 @@ steps: 6
 crops: [2, 0, 1]
 crop_size: 64
 pretrained: false
+teacher: false
