@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from wheatnb.canopy import Scene, load_model, load_scene, network, open_captures, segment, train
-from wheatnb.canopy.fast import fit_strokes, prepare, stroke_samples
+from wheatnb.canopy.fast import prepare, stroke_samples
 from wheatnb.canopy.scene import cached_scene
 from wheatnb.canopy.scores import confusion, pixel_scores
+from wheatnb.canopy.stroke_fitting import fit_strokes
 from wheatnb.data.images import write_image
 from wheatnb.data.masks import EAR, LEAF, NO_DATA, SOIL, write_mask
 from wheatnb.errors import InputError
@@ -149,6 +150,17 @@ def test_a_stroke_overrules_the_network(field, eared):
     prepared, truth = prepare(Scene(field.read(eared[0]))), field.mask(eared[0])
     head = fit_strokes([stroke_samples(prepared, np.where(truth == EAR, LEAF, truth).astype(np.uint8))])
     assert np.mean(head.predict(prepared) == EAR) < 0.1 * np.mean(truth == EAR)
+
+
+def test_painting_only_the_mistakes_does_not_spoil_the_rest(photo):
+    rgb, truth = photo
+    before, prepared = segment(Scene(rgb)).mask, prepare(Scene(rgb))
+    wrong = cv2.morphologyEx((before != truth).view(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    wrong[:, 256:] = 0
+    assert wrong.sum() > 200
+    head = fit_strokes([stroke_samples(prepared, np.where(wrong, truth, NO_DATA).astype(np.uint8))])
+    right = [np.mean((mask == truth)[:, 256:]) for mask in (before, head.predict(prepared))]
+    assert right[1] > right[0] - 0.015
 
 
 def test_strokes_on_a_crop_before_heading_do_not_erase_ears(real_data):

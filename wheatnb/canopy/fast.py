@@ -4,9 +4,9 @@
 enough to follow a brush. Where the strokes agree with the network, the correction stays near zero.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -14,18 +14,12 @@ import numpy as np
 from wheatnb.canopy.indices import PAPER_BANDS, paper_bands
 from wheatnb.canopy.network import Network, View, class_mask, shipped_network
 from wheatnb.canopy.scene import Scene
-from wheatnb.canopy.settings import Settings
+from wheatnb.canopy.screening import patch_features, strangeness
 from wheatnb.canopy.zoom import best_view
 from wheatnb.data.masks import NO_DATA
 from wheatnb.errors import InputError
 
-PER_CLASS, MOST_ROWS = 400, 6000  # pixels drawn per image and class, and used in one fit
-#: Weight of pixels that keep the network's own answer: of a class with paint, and of one without.
-ANCHORS = (0.03, 0.3)
-#: Weight of the network's training pixels of a class without paint. Without them, strokes on a crop before
-#: heading would erase every ear.
-MEMORY = 0.3
-_QUORUM = 0.8
+PER_CLASS = 400  # pixels drawn per image and class
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +37,7 @@ class Prepared:
     bands : dict of int to (h, w) float32
         Log reflectance by the paper's wavelength; for raw bands, the log over the image's median.
     calibrated : bool
+    network : Network
     """
 
     view: View
@@ -51,6 +46,12 @@ class Prepared:
     pixels: np.ndarray
     bands: dict[int, np.ndarray]
     calibrated: bool
+    network: Network
+
+    @cached_property
+    def strangeness(self) -> float:
+        """How unlike the network's training images this one is; see `wheatnb.canopy.screening`."""
+        return strangeness(patch_features(self.view), self.network.familiar)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +68,15 @@ class StrokeSamples:
     weights : (N,) float32
         Those of the painted pixels add up to 1, as do those of the others.
     calibrated : bool
+    familiar : bool
+        Whether the image is well within the range of the network's training images.
     """
 
     features: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
     calibrated: bool
+    familiar: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,26 +111,28 @@ class StrokeHead:
 
     def probabilities(self, prepared: Prepared) -> np.ndarray:
         """The probabilities of soil, ear and leaf on the network's grid, as (h, w, 3) float32."""
-        return cv2.merge(list(np.exp(_log_shares(self.logits(prepared)))))
+        return cv2.merge(list(np.exp(log_shares(self.logits(prepared)))))
 
     def predict(self, prepared: Prepared) -> np.ndarray:
         """The (H, W) uint8 class of each pixel of the image."""
         return class_mask(self.logits(prepared), prepared.shape)
 
 
-def _log_shares(logits: np.ndarray) -> np.ndarray:
+def log_shares(logits: np.ndarray) -> np.ndarray:
+    """The log of the softmax over the first axis."""
     shifted = logits - logits.max(axis=0)
     return shifted - np.log(np.exp(shifted).sum(axis=0))
 
 
 def prepare(scene: Scene, network: Network | None = None) -> Prepared:
     """Compute a scene's features with `network`, by default the shipped one."""
-    view = best_view(network or shipped_network(), scene.rgb)
+    network = network or shipped_network()
+    view = best_view(network, scene.rgb)
     size = view.image.shape[1::-1]
     colour = np.ascontiguousarray(view.image.transpose(2, 0, 1), np.float32)
     shares = (colour + 8) / (colour.sum(axis=0) + 24)
     # The floor lets strokes overrule a network that is sure and wrong.
-    pixels = np.concatenate([np.maximum(_log_shares(view.classes), -6), np.sqrt(colour) / 4, 15 * shares])
+    pixels = np.concatenate([np.maximum(log_shares(view.classes), -6), np.sqrt(colour) / 4, 15 * shares])
     valid = cv2.resize(scene.valid.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
     bands = {}
     for nm, band in paper_bands(scene.bands).items():
@@ -134,7 +140,9 @@ def prepare(scene: Scene, network: Network | None = None) -> Prepared:
         if not scene.calibrated and valid.any():
             band = 0.2 * band / max(float(np.median(band[valid])), 1e-9)
         bands[nm] = 2 * np.log(band.clip(0) + np.float32(0.01))
-    return Prepared(view, (len(scene.rgb), scene.rgb.shape[1]), valid, pixels, bands, scene.calibrated)
+    return Prepared(
+        view, (len(scene.rgb), scene.rgb.shape[1]), valid, pixels, bands, scene.calibrated, network
+    )
 
 
 def _read_at(grid: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -168,7 +176,8 @@ def stroke_samples(prepared: Prepared, mask: np.ndarray, seed: int = 0) -> Strok
     bands = [prepared.bands[nm][None] if nm in prepared.bands else absent for nm in PAPER_BANDS]
     grids = [prepared.pixels, prepared.view.decoder, prepared.view.encoder, *bands]
     features = np.hstack([_read_at(grid, points) for grid in grids])
-    return StrokeSamples(features, flat[chosen[seen]], weights[seen], prepared.calibrated)
+    familiar = prepared.strangeness < 0.95 * prepared.network.thresholds["strangeness"]
+    return StrokeSamples(features, flat[chosen[seen]], weights[seen], prepared.calibrated, familiar)
 
 
 def remembered_pixels(samples: Sequence[StrokeSamples], count: int = 200) -> dict[str, np.ndarray]:
@@ -178,66 +187,3 @@ def remembered_pixels(samples: Sequence[StrokeSamples], count: int = 200) -> dic
     rows = np.concatenate([order[labels[order] == code][:count] for code in range(3)])
     features = np.vstack([part.features for part in samples])[rows, : -len(PAPER_BANDS)]
     return {"pixels": features.astype(np.float16, order="C"), "labels": labels[rows]}
-
-
-def usual_calibration(samples: Sequence[StrokeSamples]) -> bool:
-    """Whether most of the images have calibrated bands. Bands in the other state are not learnt from."""
-    return Counter(part.calibrated for part in samples).most_common(1)[0][0]
-
-
-def fit_strokes(
-    samples: Sequence[StrokeSamples], penalty: float = Settings.penalty, seed: int = 0
-) -> StrokeHead:
-    """Fit the correction on the `stroke_samples` of one or more images; with no paint it changes nothing.
-
-    This is logistic regression with the network's answer as its offset. `penalty` draws the result towards
-    that answer, and weakens as more images are painted.
-    """
-    from scipy.optimize import minimize
-    from threadpoolctl import threadpool_limits
-
-    width = samples[0].features.shape[1]
-    samples = [part for part in samples if (part.labels != NO_DATA).any()]
-    if not samples:
-        return StrokeHead(*(np.zeros(shape, np.float32) for shape in (width, (width, 3), 3)))
-    X, labels, weights = (
-        np.concatenate([getattr(part, name) for part in samples])
-        for name in ("features", "labels", "weights")
-    )
-    usual = usual_calibration(samples)
-    other = np.concatenate([np.full(len(part.labels), part.calibrated != usual) for part in samples])
-    X[other, -len(PAPER_BANDS) :] = np.nan
-    kept = np.random.default_rng(seed).permutation(len(X))[:MOST_ROWS]
-    X, labels, weights = X[kept], labels[kept], weights[kept]
-
-    offset, painted = X[:, :3].T.copy(), labels != NO_DATA
-    targets = np.exp(_log_shares(offset))
-    targets[:, painted] = np.arange(3)[:, None] == labels[painted]
-    anchors = np.where(np.isin(offset.argmax(axis=0), labels), *ANCHORS)
-    weights = (weights * np.where(painted, 1, anchors) / weights[painted].sum()).astype(np.float32)
-    known = ~np.isnan(X)
-    known &= known.mean(axis=0) >= _QUORUM
-    mean = (np.where(known, X, 0).sum(axis=0) / known.sum(axis=0).clip(1)).astype(np.float32)
-    X = np.column_stack([np.where(known, X - mean, 0), np.ones(len(X), np.float32)])
-    familiar = shipped_network().familiar
-    unpainted = ~np.isin(familiar["labels"], labels)
-    old, codes = familiar["pixels"][unpainted].astype(np.float32), familiar["labels"][unpainted]
-    rows = np.zeros((len(old), width + 1), np.float32)
-    rows[:, : old.shape[1]], rows[:, -1] = old - mean[: old.shape[1]], 1
-    shares = MEMORY / np.bincount(codes)[codes]
-    X, weights = np.vstack([X, rows]), np.concatenate([weights, shares], dtype=np.float32)
-    offset = np.hstack([offset, old[:, :3].T])
-    targets = np.hstack([targets, np.exp(_log_shares(old[:, :3].T))])
-    strength = penalty / len(samples) ** 0.5
-
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = _log_shares(offset + (X @ flat.reshape(-1, 3).astype(np.float32)).T)
-        gradient = (((np.exp(logs) - targets) * weights) @ X).T.ravel()
-        return strength / 2 * flat @ flat - float(
-            (targets * logs * weights).sum()
-        ), gradient + strength * flat
-
-    with threadpool_limits(1):  # NumPy's and SciPy's pools of threads would only wait for each other.
-        found = minimize(loss, np.zeros(3 * width + 3), jac=True, method="L-BFGS-B", options={"maxiter": 40})
-    solution = found.x.reshape(-1, 3).astype(np.float32)
-    return StrokeHead(mean, solution[:-1], solution[-1])

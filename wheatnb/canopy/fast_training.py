@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from wheatnb.canopy.fast import StrokeSamples, fit_strokes, prepare, stroke_samples, usual_calibration
+from wheatnb.canopy.fast import StrokeSamples, prepare, stroke_samples
 from wheatnb.canopy.indices import match_bands
 from wheatnb.canopy.labels import is_full_mask, labelled_images, read_paint
 from wheatnb.canopy.model import CanopyModel, load_model
 from wheatnb.canopy.network import shipped_network
 from wheatnb.canopy.samples import Loader
 from wheatnb.canopy.scores import card_scores
-from wheatnb.canopy.screening import patch_features, strangeness, why_unusable
+from wheatnb.canopy.screening import why_unusable
 from wheatnb.canopy.settings import Settings
+from wheatnb.canopy.stroke_fitting import fit_strokes, usual_calibration
 from wheatnb.data.dataset import Dataset
 from wheatnb.data.masks import CLASS_NAMES, NO_DATA
 from wheatnb.errors import InputError
@@ -39,7 +40,7 @@ def train_fast(dataset: Dataset, settings: Settings, labels: str | None, load: L
         if (drawn.labels != NO_DATA).any():
             samples[image], strokes = drawn, strokes or not is_full_mask(paint)
             # A field that someone has painted is no longer a strange one.
-            strangest = max(strangest, 1.1 * strangeness(patch_features(prepared.view), network.familiar))
+            strangest = max(strangest, 1.1 * prepared.strangeness)
             wavelengths |= match_bands(scene.bands)
     if not samples:
         raise InputError(" ".join([f"{dataset.name} has no usable labelled image.", *notes]))

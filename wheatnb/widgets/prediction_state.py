@@ -14,6 +14,7 @@ from wheatnb.canopy import fast
 from wheatnb.canopy.model import KIND, CanopyModel
 from wheatnb.canopy.network import class_mask
 from wheatnb.canopy.scene import Scene, cached_scene
+from wheatnb.canopy.stroke_fitting import fit_strokes
 from wheatnb.canopy.training import train
 from wheatnb.data.dataset import Dataset
 from wheatnb.errors import InputError
@@ -75,7 +76,7 @@ class LivePrediction:
             samples = [self._samples[image][1], *self._others(image)]
             # NumPy and SciPy each keep a pool of threads, which in a fit this small only hinder each other.
             with self._pools.limit(limits=1, user_api="blas"):
-                head = fast.fit_strokes(samples)
+                head = fit_strokes(samples)
                 return head, head.probabilities(prepared)
 
     def _others(self, image: str) -> list[fast.StrokeSamples]:

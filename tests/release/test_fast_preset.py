@@ -1,0 +1,58 @@
+"""The ``fast`` preset on real fields. One image of each institution is painted, and the other is scored.
+
+The strokes are generated from the published masks. The shipped network never trained on these images.
+"""
+
+import cv2
+import numpy as np
+import pytest
+
+from wheatnb.canopy import Scene, open_captures, segment, train
+from wheatnb.canopy.scores import confusion, pixel_scores
+from wheatnb.data.images import write_image
+from wheatnb.data.masks import NO_DATA, write_mask
+from wheatnb.simulate.canopy_labels import brush_strokes
+
+pytestmark = pytest.mark.release
+CAMERAS = {
+    "unaltered": lambda rgb: rgb,
+    "red and green swapped": lambda rgb: rgb[..., [1, 0, 2]].copy(),
+    "hazy": lambda rgb: (cv2.GaussianBlur(rgb, (0, 0), 2.2) * [0.35, 0.3, 0.45] + 110).astype(np.uint8),
+    "negative": lambda rgb: 255 - rgb,
+}
+
+
+def paint(style, rgb, truth, rng):
+    if style == "mistakes":
+        wrong = (segment(Scene(rgb)).mask != truth).view(np.uint8)
+        return np.where(cv2.morphologyEx(wrong, cv2.MORPH_OPEN, np.ones((7, 7), np.uint8)), truth, NO_DATA)
+    strokes = brush_strokes(truth, rng)
+    count, each = cv2.connectedComponents((strokes != NO_DATA).view(np.uint8))
+    return np.where((rng.random(count) < (0.1 if style == "few strokes" else 1))[each], strokes, NO_DATA)
+
+
+@pytest.mark.parametrize(
+    ("camera", "style", "least_gain"),
+    [
+        *(("unaltered", style, -0.01) for style in ("strokes", "few strokes", "mistakes")),
+        ("red and green swapped", "strokes", 0),
+        ("hazy", "strokes", 0),
+        ("negative", "strokes", 0.2),
+    ],
+)
+def test_other_images_of_a_painted_field(real_data, tmp_path, camera, style, least_gain):
+    data = open_captures(real_data("gwfss/val"), classes="0=soil,1=ear,2=leaf,3=leaf")
+    counts, rng = np.zeros((2, 3, 3)), np.random.default_rng(0)
+    for index, name in enumerate(data.images):
+        other, folder = data.images[index ^ 1], tmp_path / str(index)
+        rgb, scene = CAMERAS[camera](data.read(name)), Scene(CAMERAS[camera](data.read(other)))
+        strokes = paint(style, rgb, data.mask(name), rng).astype(np.uint8)
+        write_image(folder / "images" / name, rgb)
+        write_mask(folder / "brush" / name, strokes)
+        model = train(folder) if (strokes != NO_DATA).any() else None
+        counts += [confusion(data.mask(other), segment(scene, used).mask) for used in (None, model)]
+    before, after = map(pixel_scores, counts)
+    print(
+        f"\n{camera}, {style}:", *(f"{k} {before[k]:.3f}, {after[k]:.3f};" for k in ("ear_f1", "plant_iou"))
+    )
+    assert after["ear_f1"] >= before["ear_f1"] + least_gain
