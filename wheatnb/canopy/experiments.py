@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
+from wheatnb.cache import cached
 from wheatnb.canopy.labels import class_counts, read_paint
 from wheatnb.canopy.model import CanopyModel
 from wheatnb.canopy.samples import Samples, thin
@@ -26,6 +27,8 @@ def sweep_superpixels(
 ) -> pd.DataFrame:
     """Vary one of SLIC's parameters at a time, and find the best ear F1 that the superpixels allow.
 
+    Each setting goes through the stage cache, so adding a value computes only that one.
+
     Parameters
     ----------
     dataset : Dataset
@@ -42,28 +45,28 @@ def sweep_superpixels(
         ``method``, ``parameter``, ``value``, ``best_f1`` over the pooled pixels, and the mean ``segments``
         and ``seconds`` per image.
     """
-    pairs = [(dataset.read(name), read_paint(dataset, name)) for name in dataset.images]
-    cut = METHODS[method]
-    cut(pairs[0][0][:32, :32], 4)  # Loads the compiled code, which is no part of the time per image.
-    results: dict[tuple[Any, ...], dict[str, float]] = {}
-    rows = []
-    for parameter, values in sweeps.items():
-        for value in sorted({*values, base[parameter]}):
-            options = {**base, parameter: value}
-            if (key := tuple(options.values())) not in results:
-                counts, seconds = [], 0.0
-                for image, paint in pairs:
-                    start = perf_counter()
-                    regions = cut(image, **options)
-                    seconds += perf_counter() - start
-                    counts += [] if paint is None else [class_counts(regions, paint)]
-                results[key] = {
-                    "best_f1": best_ear_labels(np.vstack(counts))[1],
-                    "segments": sum(map(len, counts)) / len(pairs),
-                    "seconds": seconds / len(pairs),
-                }
-            rows.append({"method": method, "parameter": parameter, "value": value} | results[key])
-    return pd.DataFrame(rows)
+    return pd.DataFrame(
+        {"method": method, "parameter": parameter, "value": value}
+        | cached(_superpixel_ceiling, dataset, method, {**base, parameter: value})
+        for parameter, values in sweeps.items()
+        for value in sorted({*values, base[parameter]})
+    )
+
+
+def _superpixel_ceiling(dataset: Dataset, method: str, options: dict[str, Any]) -> dict[str, float]:
+    counts, seconds = [], 0.0
+    for name in dataset.images:
+        image, paint = dataset.read(name), read_paint(dataset, name)
+        METHODS[method](image[:32, :32], 4)  # Loading compiled code is no part of the time per image.
+        start = perf_counter()
+        regions = METHODS[method](image, **options)
+        seconds += perf_counter() - start
+        counts += [] if paint is None else [class_counts(regions, paint)]
+    return {
+        "best_f1": best_ear_labels(np.vstack(counts))[1],
+        "segments": sum(map(len, counts)) / len(dataset),
+        "seconds": seconds / len(dataset),
+    }
 
 
 def score_images(dataset: Dataset, model: CanopyModel) -> tuple[pd.DataFrame, np.ndarray]:

@@ -1,8 +1,11 @@
 """The regions that a classifier labels and their features, alike in training and segmenting."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
+from wheatnb.cache import cached
 from wheatnb.canopy.backbone import Tile, Window, patch_tokens
 from wheatnb.canopy.features import region_features
 from wheatnb.canopy.scene import Scene
@@ -17,15 +20,22 @@ def threshold_soil(scene: Scene, settings: Settings) -> np.ndarray | None:
     return scene.soil if settings.soil == "threshold" else None
 
 
-def superpixels(rgb: np.ndarray, settings: Settings) -> np.ndarray:
-    """Cut an image into superpixels of the settings' size, or into ``n_segments`` if no size is set yet."""
+def superpixels(rgb: np.ndarray, settings: Settings, remember: bool = False) -> np.ndarray:
+    """Cut an image into superpixels of the settings' size, or into ``n_segments`` if no size is set yet.
+
+    With `remember`, scikit-image's go through the stage cache. Ours take no longer to make than to load.
+    """
     count = settings.n_segments
     if settings.superpixel_size:
         count = max(1, round(rgb.shape[0] * rgb.shape[1] / settings.superpixel_size**2))
-    return METHODS[settings.slic](rgb, count, settings.compactness, settings.max_num_iter)
+    cut = METHODS[settings.slic]
+    cut = partial(cached, cut) if remember and settings.slic == "scikit-image" else cut
+    return cut(rgb, count, settings.compactness, settings.max_num_iter)
 
 
-def describe(scene: Scene, settings: Settings, tile: Tile | None = None) -> tuple[np.ndarray, pd.DataFrame]:
+def describe(
+    scene: Scene, settings: Settings, tile: Tile | None = None, remember: bool = False
+) -> tuple[np.ndarray, pd.DataFrame]:
     """Cut a scene into superpixels, or one of its tiles into patches, and compute their features.
 
     Returns
@@ -37,7 +47,7 @@ def describe(scene: Scene, settings: Settings, tile: Tile | None = None) -> tupl
     """
     window: Window = tile.window if tile else WHOLE
     rgb, soil = scene.rgb[window], threshold_soil(scene, settings)
-    regions = tile.regions() if tile else superpixels(rgb, settings)
+    regions = tile.regions() if tile else superpixels(rgb, settings, remember)
     count = tile.size[0] * tile.size[1] if tile else int(regions.max()) + 1
     regions[~scene.valid[window] if soil is None else ~scene.valid[window] | soil[window]] = -1
     bands = {nm: band[window] for nm, band in scene.bands.items()}

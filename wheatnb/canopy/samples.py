@@ -104,7 +104,11 @@ def thin(y: np.ndarray, n: int, seed: int) -> np.ndarray:
 
 
 def collect_samples(
-    dataset: Dataset, settings: Settings, labels: str | None = None, load: Loader = cached_scene
+    dataset: Dataset,
+    settings: Settings,
+    labels: str | None = None,
+    load: Loader = cached_scene,
+    remember: bool = True,
 ) -> Samples:
     """Cut every labelled image into regions, describe them, and label them from the paint.
 
@@ -117,6 +121,8 @@ def collect_samples(
         As in `read_paint`.
     load : callable
         Gives the scene of an image.
+    remember : bool
+        Keep slow superpixels in the stage cache, for the next call with other labels or features.
     """
     wanted = feature_names(settings.features, settings.thermal_time)
     dataset = labelled_images(dataset, labels)
@@ -133,7 +139,9 @@ def collect_samples(
             notes.append(f"Left out {image}: {reason}.")
             continue
         rng = np.random.default_rng([settings.seed, index])
-        parts, counts = zip(*_labelled_regions(scene, paint, settings, len(dataset), rng), strict=True)
+        parts, counts = zip(
+            *_labelled_regions(scene, paint, settings, len(dataset), rng, remember), strict=True
+        )
         tables[image], fates[image] = pd.concat(parts), sum(counts, Counter())
         facts[image] = {
             "soil": threshold_soil(scene, settings) is not None,
@@ -145,7 +153,7 @@ def collect_samples(
 
     sensors = pd.DataFrame(facts.values(), list(facts))
     if 0 < sensors["soil"].mean() < QUORUM and asked.soil == "threshold":
-        return collect_samples(dataset, replace(settings, soil="learn"), labels, load)
+        return collect_samples(dataset, replace(settings, soil="learn"), labels, load, remember)
     features = _usable_features(tables, wanted, notes)
     usual = {name: Counter(column).most_common(1)[0][0] for name, column in sensors.items()}
     usual["soil"] = sensors["soil"].any()
@@ -198,7 +206,12 @@ def _plan(dataset: Dataset, settings: Settings, labels: str | None) -> Settings:
 
 
 def _labelled_regions(
-    scene: Scene, paint: np.ndarray, settings: Settings, n_images: int, rng: np.random.Generator
+    scene: Scene,
+    paint: np.ndarray,
+    settings: Settings,
+    n_images: int,
+    rng: np.random.Generator,
+    remember: bool,
 ) -> Iterator[tuple[pd.DataFrame, Counter[str]]]:
     """Yield the labelled rows and the fates of the image, or of each of its share of the tiles."""
     majority = is_full_mask(paint)
@@ -213,7 +226,7 @@ def _labelled_regions(
                 painted[i] for i in rng.permutation(len(painted))[: max(1, settings.max_tiles // n_images)]
             ]
         for tile in parts:
-            regions, features = describe(scene, settings, tile)
+            regions, features = describe(scene, settings, tile, remember)
             counts = class_counts(regions, paint[tile.window] if tile else paint, len(features))
             label, fates = label_regions(counts, settings.min_share, majority)
             kept = np.flatnonzero(label != NO_DATA)

@@ -83,7 +83,7 @@ def train(
         chosen = replace(
             chosen, zooms=tuple(max(0.05, BACKBONE_EAR_SIZE / ear_size) * z for z in chosen.zooms)
         )
-    samples = collect_samples(dataset, chosen, labels, load)
+    samples = collect_samples(dataset, chosen, labels, load, remember=False)
     scores, notes = None, list[str]()
     if chosen.test_size:
         scores, notes = _held_out_scores(dataset, samples, labels, estimator, load)

@@ -1,5 +1,6 @@
 """A trained spikelet model: find each spike, stand it upright, outline its spikelets, and map them back."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ import pandas as pd
 
 from wheatnb.data.shapes import Shape
 from wheatnb.errors import InputError
-from wheatnb.learn.store import load_card, model_file
+from wheatnb.learn.store import load_card, model_file, saving_model
 from wheatnb.spikes.crop import FEWEST_SPIKELETS, find_spikes
 from wheatnb.spikes.detections import LOOKS, Candidates, Predictor, chains, look_at, merge
 from wheatnb.spikes.doubts import spike_doubts
@@ -123,6 +124,11 @@ class SpikeletModel:
     def doubts(self, image: np.ndarray, spikelets: Sequence[Shape]) -> list[str]:
         """Reasons to check one spike of `predict` by eye; none if it looks sound."""
         return spike_doubts(image, spikelets, self.card["thresholds"]["confidence"])
+
+    def save(self, folder: str | Path) -> None:
+        """Copy the model to a folder that is new, empty, or holds an earlier spikelet model."""
+        with saving_model(folder, KIND, self.card) as scratch:
+            shutil.copyfile(model_file(self.folder, WEIGHTS), scratch / WEIGHTS)
 
     def summary(self) -> str:
         """What the model learnt from and how it scored, in a few lines."""

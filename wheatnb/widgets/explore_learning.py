@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from wheatnb.data.dataset import Dataset
 from wheatnb.learn.importance import ImportanceSelector, select_important
 from wheatnb.learn.selection import selected_features
+from wheatnb.learn.svm import quickened
 from wheatnb.plots.learning import plot_confusion, plot_selection
 from wheatnb.plots.palette import PALETTE
 from wheatnb.widgets.explorer import Explorer, View, listed, slider
@@ -27,7 +28,8 @@ _QUICK_ITERATIONS = 20_000
 
 
 def _cross_validate(progress: Progress, estimator: BaseEstimator, X: pd.DataFrame, y: Any, cv: Folds) -> str:
-    scores, y = [], np.asarray(y)
+    scores, y, quick = [], np.asarray(y), quickened(estimator, "accuracy")
+    estimator = estimator if quick is None else quick
     for index, (train, test) in enumerate(cv):
         progress(index / len(cv))
         scores.append(clone(estimator).fit(X.iloc[train], y[train]).score(X.iloc[test], y[test]))
