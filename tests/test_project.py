@@ -75,3 +75,27 @@ def test_one_version_everywhere():
 
 def test_shipped_weights_are_small():
     assert 0 < sum(path.stat().st_size for path in (PACKAGE / "models").rglob("*")) < 25_000_000
+
+
+def test_numba_compiles_nothing_in_a_second_process(tmp_path):
+    code = """
+import numpy as np
+from numba.core.event import install_recorder
+from wheatnb import canopy, learn, spikes
+from wheatnb.canopy.features import region_features
+from wheatnb.canopy.registration import register_bands
+from wheatnb.simulate.canopy_set import write_canopies
+from wheatnb.simulate.spike_photo import spike_photo
+
+with install_recorder("numba:compile") as compiled:
+    write_canopies("field", 1, 160)
+    image = spike_photo(0, size=320).image
+    features = region_features(canopy.slic(image, 50), image)
+    register_bands(image, {800: image[..., 0]})
+    spikes.spikelet_features(image, image[..., 0] > 99)
+    learn.select_backward(learn.make_classifier("svm"), features, features.index % 2, 2)
+print(len(compiled.buffer))
+"""
+    for _ in range(2):
+        compilations = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path)
+    assert int(compilations) == 0

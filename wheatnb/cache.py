@@ -3,6 +3,7 @@
 import ast
 import inspect
 import os
+import re
 import shutil
 import sys
 import time
@@ -37,6 +38,7 @@ LIBRARIES = (
 )
 DEFAULT_SIZE_GB = 5.0
 _IN_USE_SECONDS = 3600
+_IMPORT = re.compile(rb"^ *(import wheatnb.*|from (?:wheatnb|\.)\S* import (?:\([^)]*\)|.*))", re.MULTILINE)
 
 
 def _module_file(name: str) -> Path | None:
@@ -54,7 +56,8 @@ def _imports(name: str) -> frozenset[str]:
     """The wheatnb modules that the module `name` imports anywhere in its source."""
     path = _module_file(name)
     found: set[str] = set()
-    for node in ast.walk(ast.parse(path.read_bytes() if path else "")):
+    # Parsing whole modules would take a fifth of a command's start.
+    for node in ast.parse(b"\n".join(_IMPORT.findall(path.read_bytes() if path else b""))).body:
         if isinstance(node, ast.Import):
             found.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -52,7 +52,7 @@ def test_the_papers_sets():
 
 
 def test_a_mistyped_name_suggests_the_nearest():
-    with pytest.raises(InputError, match="Did you mean NDVI"):
+    with pytest.raises(InputError, match="Did you mean 'NDVI'"):
         feature_names(["hue", "NVDI"])
     with pytest.raises(InputError, match="svm, mlp, rf"):
         feature_names("best")

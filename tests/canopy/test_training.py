@@ -147,7 +147,7 @@ def test_a_folder_without_labels_is_explained(tmp_path):
     ("options", "message"),
     [
         ({"preset": "papr"}, "Choose from"),
-        ({"n_segment": 5}, "Did you mean n_segments"),
+        ({"n_segment": 5}, "Did you mean 'n_segments'"),
         ({"classifier": "tree"}, "Unknown classifier"),
         ({"parameters": {"depth": 3}}, "do not fit"),
         ({"preset": "fast", "n_segments": 5}, "no use for n_segments"),

@@ -1,16 +1,22 @@
 """The shipped canopy network in PyTorch. Only training imports this; prediction runs the ONNX export."""
 
+from collections.abc import Sequence
 from copy import deepcopy
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
+import numpy as np
 import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from wheatnb.data.masks import EAR
-from wheatnb.learn.runtime import onnx_graph
+from wheatnb.learn.runtime import import_runtime, onnx_graph
 
 ENCODER = "resnet18.tv_in1k"
+_UNROUNDED = ("/planes/", "/classes/", "/ears/ears.1/")
 
 
 def _block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -22,11 +28,14 @@ def _double(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2.0, mode="nearest")
 
 
-def _relief(image: Tensor) -> Tensor:
-    """Log brightness over that of the 40 pixels around, which shows leaves in deep shade too."""
-    level = torch.log(image.mean(dim=1, keepdim=True) + 4.0)
-    around = functional.avg_pool2d(functional.avg_pool2d(level, 8), 5, 1, 2, count_include_pad=False)
-    return 2.0 * (level - functional.interpolate(around, scale_factor=8.0, mode="bilinear"))
+class _Planes(nn.Module):
+    """Scaled RGB, and log brightness over that of the 40 pixels around, which shows leaves in deep shade."""
+
+    def forward(self, image: Tensor) -> Tensor:
+        level = torch.log(image.mean(dim=1, keepdim=True) + 4.0)
+        around = functional.avg_pool2d(functional.avg_pool2d(level, 8), 5, 1, 2, count_include_pad=False)
+        relief = level - functional.interpolate(around, scale_factor=8.0, mode="bilinear")
+        return torch.cat([(image - 114.0) / 58.0, 2.0 * relief], dim=1)
 
 
 class CanopyNet(nn.Module):
@@ -43,6 +52,7 @@ class CanopyNet(nn.Module):
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
+        self.planes = _Planes()
         self.encoder = timm.create_model(
             ENCODER, pretrained=pretrained, features_only=True, out_indices=(0, 1, 2, 3)
         )
@@ -59,7 +69,7 @@ class CanopyNet(nn.Module):
         self.ears = nn.Sequential(_block(64, 32), maps)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        by2, by4, by8, by16 = self.encoder(torch.cat([(image - 114.0) / 58.0, _relief(image)], dim=1))
+        by2, by4, by8, by16 = self.encoder(self.planes(image))
         merged = self.merge16(self.side16(by16) + _double(self.context(by16)))
         merged = self.merge8(self.side8(by8) + _double(merged))
         merged = self.merge4(self.side4(by4) + _double(merged))
@@ -67,27 +77,30 @@ class CanopyNet(nn.Module):
         return self.classes(fine), self.ears(merged), merged, by16
 
 
-def export_onnx(net: nn.Module, ear_bias: float = 0.0) -> bytes:
-    """Give `net` as ONNX for any image size, with weights stored in half precision and run in single.
+def export_onnx(net: nn.Module, images: Sequence[np.ndarray], ear_bias: float = 0.0) -> bytes:
+    """Give `net` as ONNX for any image size, with all but its last layers in 8-bit integers.
 
-    `ear_bias` is added to the logit of the ear class.
+    `images`, (h, w, 3) uint8 as the network takes them, set the range of each layer. `ear_bias` is added to
+    the logit of the ear class.
     """
     import onnx
-    from onnx import helper, numpy_helper
+
+    import_runtime()
+    from onnxruntime import quantization
 
     net = deepcopy(net)
     net.get_parameter("classes.0.bias").data.view(3, 4)[EAR] += ear_bias
-    outputs = ["classes", "ears", "decoder", "encoder"]
-    model = onnx.load_from_string(
-        onnx_graph(net, torch.zeros(1, 3, 64, 64), outputs, {2: "rows", 3: "columns"})
-    )
-    for weight in model.graph.initializer:
-        if len(weight.dims) == 4:
-            name = weight.name
-            weight.CopyFrom(
-                numpy_helper.from_array(numpy_helper.to_array(weight).astype("f2"), f"{name}_half")
-            )
-            model.graph.node.insert(
-                0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
-            )
-    return model.SerializeToString()
+    outputs, axes = ["classes", "ears", "decoder", "encoder"], {2: "rows", 3: "columns"}
+    model = onnx.load_from_string(onnx_graph(net, torch.zeros(1, 3, 64, 64), outputs, axes))
+    feeds = ({"image": image.transpose(2, 0, 1)[None].astype(np.float32)} for image in images)
+    with TemporaryDirectory() as folder:
+        quantization.quantize_static(
+            model,
+            path := Path(folder, "network.onnx"),
+            SimpleNamespace(get_next=lambda: next(feeds, None)),
+            per_channel=True,
+            reduce_range=True,  # Full 8-bit weights overflow on processors without VNNI.
+            activation_type=quantization.QuantType.QUInt8,
+            nodes_to_exclude=[node.name for node in model.graph.node if node.name.startswith(_UNROUNDED)],
+        )
+        return path.read_bytes()

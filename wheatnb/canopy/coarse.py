@@ -4,7 +4,6 @@ from itertools import product
 
 import cv2
 import numpy as np
-from scipy import fft
 
 from wheatnb.canopy.matching import edge_field
 
@@ -31,6 +30,8 @@ def first_guess(reference: np.ndarray, band: np.ndarray, start: Pose | None) -> 
     The search climbs from `start`. If there is none or it leads nowhere, it covers fields of view from
     0.55 to 1.8 times the reference's and rotations up to 10°. Shifts may reach a third of the frame.
     """
+    from scipy import fft
+
     width = _SIDE * reference.shape[1] / max(reference.shape)
     fixed, moving = _thumbnail(reference, width), _thumbnail(band, width)
     rows, columns = fixed.shape

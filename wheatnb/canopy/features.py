@@ -1,14 +1,13 @@
 """The paper's 29 features of a region: bands, colour, vegetation indices, crop age and cloudiness."""
 
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
 from numba import njit
 
 from wheatnb.canopy.indices import INDEX_NAMES, PAPER_BANDS, paper_bands, vegetation_indices
-from wheatnb.errors import InputError
+from wheatnb.errors import InputError, refuse_unknown
 
 BAND_FEATURES = tuple(f"{nm} nm" for nm in PAPER_BANDS)
 COLOUR_FEATURES = ("R", "G", "B", "hue", "saturation", "value")
@@ -37,11 +36,7 @@ def feature_names(features: str | Sequence[str] = "all", thermal_time: bool = Fa
         if features.lower() not in FEATURE_SETS:
             raise InputError(f"There is no feature set {features!r}. Choose from {', '.join(FEATURE_SETS)}.")
         features = FEATURE_SETS[features.lower()]
-    known = [*IMAGE_FEATURES, *CONDITIONS]
-    for name in set(features).difference(known):
-        raise InputError(
-            f"There is no feature {name!r}. Did you mean {get_close_matches(name, known, 1, 0)[0]}?"
-        )
+    refuse_unknown(features, [*IMAGE_FEATURES, *CONDITIONS], "feature")
     return list(dict.fromkeys("GDD" if thermal_time and name == "DAS" else name for name in features))
 
 

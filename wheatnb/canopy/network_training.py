@@ -13,7 +13,7 @@ from wheatnb.canopy.crops import Example, mask_from_boxes
 from wheatnb.canopy.fast import prepare, remembered_pixels, stroke_samples
 from wheatnb.canopy.labels import labelled_images, read_paint
 from wheatnb.canopy.model import CanopyModel
-from wheatnb.canopy.network import Network, class_mask
+from wheatnb.canopy.network import Network, class_mask, resized
 from wheatnb.canopy.scene import Scene
 from wheatnb.canopy.scores import card_scores, confusion
 from wheatnb.canopy.screening import patch_features, sharpness, strangeness
@@ -109,7 +109,8 @@ def finish_model(
     """
     from wheatnb.canopy.architecture import export_onnx
 
-    network = Network(export_onnx(net, ear_bias), {}, {})
+    typical = [resized(one.image, first_zoom(one.image.shape)) for one in trained[:: len(trained) // 48 or 1]]
+    network = Network(export_onnx(net, typical, ear_bias), {}, {})
     patches, sharp = [], []
     for example in (*trained, *held):
         view = network.view(example.image, first_zoom(example.image.shape))

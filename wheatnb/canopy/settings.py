@@ -1,10 +1,9 @@
 """The settings of the canopy pipeline, and the presets that fill them in."""
 
 from dataclasses import dataclass, field, fields, replace
-from difflib import get_close_matches
 from typing import Any
 
-from wheatnb.errors import InputError
+from wheatnb.errors import InputError, refuse_unknown
 
 
 @dataclass(frozen=True)
@@ -123,11 +122,7 @@ def preset_settings(preset: str = "paper", **changes: Any) -> Settings:
     """Return a preset with some settings changed. Another classifier starts from its own defaults."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
-    known = [entry.name for entry in fields(Settings)]
-    for name in changes.keys() - known:
-        raise InputError(
-            f"There is no setting {name!r}. Did you mean {get_close_matches(name, known, 1, 0)[0]}?"
-        )
+    refuse_unknown(changes, (entry.name for entry in fields(Settings)), "setting")
     if PRESETS[preset].method == "network":
         for name in changes.keys() - {"penalty", "test_size", "seed"}:
             raise InputError(f"The preset {preset} has no use for {name}. Choose the preset paper to set it.")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from wheatnb.canopy.indices import paper_bands
 from wheatnb.canopy.light import DIRECT_SUN
@@ -73,6 +72,8 @@ def green_pixels(image: np.ndarray) -> np.ndarray:
 
 def histogram(values: np.ndarray, smoothing: float = SoilSettings.smoothing) -> tuple[np.ndarray, np.ndarray]:
     """Bin centres and smoothed counts, from zero to the 99.9th percentile."""
+    from scipy.ndimage import gaussian_filter1d
+
     counts, edges = np.histogram(values, _BINS, (0, float(np.quantile(values, 0.999)) or 1))
     return (edges[1:] + edges[:-1]) / 2, gaussian_filter1d(counts.astype(float), max(smoothing, 0.01))
 

@@ -9,6 +9,15 @@ from typing import Any
 import joblib
 
 
+def import_runtime() -> Any:
+    """Import ONNX Runtime so that it neither stores a device id nor reports to Microsoft."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # for Windows' own tracing, and if it was imported before
+    return onnxruntime
+
+
 def onnx_graph(network: Any, example: Any, outputs: list[str], free_axes: dict[int, str]) -> bytes:
     """Trace a PyTorch network, whose input becomes ``image``. `free_axes` may have any length."""
     import torch
@@ -45,11 +54,7 @@ def release_memory() -> None:
 
 @lru_cache(maxsize=2)
 def _session(graph: bytes, threads: int) -> Any:
-    # Read on import. Without it, ONNX Runtime stores a device id and reports its start to Microsoft.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()  # for Windows' own tracing, and if it was imported before
+    onnxruntime = import_runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # It would reserve a block for every size of image.

@@ -3,14 +3,13 @@
 import ast
 import json
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from wheatnb.data.files import read_json
-from wheatnb.errors import InputError
+from wheatnb.errors import InputError, refuse_unknown
 
 
 class Typed(str):
@@ -46,13 +45,7 @@ def declared(notebook: Path) -> dict[str, Any]:
 def check_names(names: Iterable[str], known: Iterable[str]) -> None:
     """Refuse an unknown parameter, suggesting the nearest."""
     known = sorted(set(known))
-    for name in names:
-        if name not in known:
-            nearest = get_close_matches(str(name), known, n=1, cutoff=0)
-            advice = f"Did you mean '{nearest[0]}'? " if nearest else ""
-            raise InputError(
-                f"There is no parameter '{name}'. {advice}Parameters: {', '.join(known) or 'none'}."
-            )
+    refuse_unknown(names, known, "parameter", f"Parameters: {', '.join(known) or 'none'}.")
 
 
 def _value(name: str, value: Any, default: Any) -> Any:

@@ -1,11 +1,10 @@
 """How a spikelet model is trained. The names are those of Ultralytics wherever it has the setting."""
 
-import difflib
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from wheatnb.errors import InputError
+from wheatnb.errors import InputError, refuse_unknown
 
 SHIPPED = Path(__file__).parents[1] / "models" / "spikelets"
 MODELS = tuple(f"yolov8{scale}-seg" for scale in "nsmlx")
@@ -109,8 +108,5 @@ def make_settings(preset: str = "default", **changes: Any) -> Settings:
     """A preset (default, quick or paper) with some of its `Settings` changed."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
-    names = [field.name for field in fields(Settings)]
-    for name in sorted(changes.keys() - names):
-        nearest = difflib.get_close_matches(name, names, 1, cutoff=0)[0]
-        raise InputError(f"There is no training setting {name!r}. Did you mean {nearest!r}?")
+    refuse_unknown(changes, (field.name for field in fields(Settings)), "training setting")
     return replace(PRESETS[preset], **changes)

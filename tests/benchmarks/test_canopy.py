@@ -1,0 +1,150 @@
+"""Paper 1's image steps beside their peers, on mosaics of real canopies."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.benchmarks.peers import paper_1
+from tests.benchmarks.timing import python, timed, wheatnb
+from wheatnb.canopy import Scene, canopy_traits, load_model, segment, slic
+from wheatnb.canopy.registration import register_bands
+from wheatnb.canopy.scores import best_ear_f1, confusion, pixel_scores
+from wheatnb.canopy.superpixels import reference_slic
+from wheatnb.data.images import read_image, write_image
+from wheatnb.simulate.canopy_warp import known_warp, warp_error
+
+pytestmark = pytest.mark.benchmark
+
+
+def size_of(image):
+    return f"{image.shape[1]} × {image.shape[0]}"
+
+
+def ear_f1(truth, mask):
+    return pixel_scores(confusion(truth, mask))["ear_f1"]
+
+
+@pytest.mark.parametrize("tiles", [(2, 2), (4, 5), (13, 15)], ids=str)
+def test_slic(mosaic, record, tiles):
+    pytest.importorskip("fast_slic.avx2", reason="see the speed page of the manual")
+    image, truth = mosaic(*tiles)
+    count = 75 * tiles[0] * tiles[1]
+
+    def fast_slic():
+        from fast_slic.avx2 import SlicAvx2
+
+        return SlicAvx2(count, compactness=10).iterate(image, 30)
+
+    ours, peer = timed(lambda: slic(image, count), 5), timed(fast_slic, 3)
+    quality = [best_ear_f1(side.result.astype(np.int32), truth) for side in (ours, peer)]
+    record("SLIC", size_of(image), "Python", ours, peer, 2, "best ear F1 {:.3f}; {:.3f}".format(*quality))
+    assert quality[0] >= quality[1] - 0.005
+
+
+@pytest.fixture(scope="module")
+def script_model(gwfss, tmp_path_factory):
+    data, path = gwfss("train"), tmp_path_factory.mktemp("peer") / "svm.pickle"
+    path.write_bytes(pickle.dumps(paper_1.train((data.read(n), data.mask(n)) for n in data.images[::2])))
+    return path
+
+
+def frame_to_traits(path, model):
+    scene = Scene(read_image(path))
+    mask = segment(scene, model).mask
+    return mask, canopy_traits(mask, scene)
+
+
+@pytest.mark.parametrize("tiles", [(2, 2), (4, 5), (13, 15)], ids=str)
+def test_frame_in_python(mosaic, script_model, record, tmp_path, tiles):
+    (image, truth), path = mosaic(*tiles), tmp_path / "frame.png"
+    write_image(path, image)
+    model, svm = load_model(), pickle.loads(script_model.read_bytes())
+    ours, peer = timed(lambda: frame_to_traits(path, model), 3), timed(lambda: paper_1.measure(path, svm))
+    scores = [ear_f1(truth, side.result[0]) for side in (ours, peer)]
+    record(
+        "Frame to traits", size_of(image), "Python", ours, peer, 15, "ear F1 {:.3f}; {:.3f}".format(*scores)
+    )
+    assert scores[0] >= scores[1]
+    if tiles == (4, 5):
+        alone = [
+            np.hstack([segment(Scene(np.ascontiguousarray(tile)), model).mask for tile in np.hsplit(row, 5)])
+            for row in np.vsplit(image, 4)
+        ]
+        apart, peer = ear_f1(truth, np.vstack(alone)), timed(lambda: reference_slic(image))
+        answers = f"ear F1 {scores[0]:.3f}, and {apart:.3f} tile by tile"
+        record(
+            "The same, beside scikit-image's SLIC alone", size_of(image), "Python", ours, peer, 10, answers
+        )
+        assert scores[0] >= apart - 0.02
+
+
+@pytest.mark.parametrize("frames", [1, 10])
+def test_frames_by_command_and_notebook(mosaic, script_model, record, tmp_path, frames):
+    photos = tmp_path / "photos"
+    for index in range(frames):
+        write_image(photos / f"{index}.png", mosaic(4, 5, index)[0])
+    peer = python(paper_1.__file__, script_model, tmp_path / "peer", *photos.iterdir())
+    size = f"{frames} of 2560 × 2048"
+    ours = wheatnb("canopy", "segment", photos, "--out", tmp_path / "command")
+    record("Frame to traits", size, "command", ours, peer, 15)
+    ours = wheatnb("run", "reports/canopy", "-p", "dataset", photos, "--out", tmp_path)
+    record("Frame to traits and a report", size, "notebook", ours, peer)
+    pd.testing.assert_frame_equal(
+        *(pd.read_csv(Path(tmp_path, name, "canopy.csv")) for name in ("command", "canopy-results"))
+    )
+
+
+def elastix(reference, band):
+    """Where each pixel of the reference lies in the band, by elastix's default affine and B-spline stages."""
+    import SimpleITK as sitk
+
+    registration = sitk.ElastixImageFilter()
+    registration.LogToConsoleOff()
+    registration.SetFixedImage(sitk.GetImageFromArray(reference))
+    registration.SetMovingImage(sitk.GetImageFromArray(band))
+    stages = [
+        sitk.GetDefaultParameterMap("affine"),
+        sitk.GetDefaultParameterMap("bspline", 4, len(band) / 16),
+    ]
+    registration.SetParameterMap(stages)
+    registration.Execute()
+    return [dict(stage) for stage in registration.GetTransformParameterMaps()]
+
+
+def elastix_coordinates(stages, shape):
+    import SimpleITK as sitk
+
+    maps = [
+        {**stage, "FinalBSplineInterpolationOrder": ["1"], "DefaultPixelValue": ["-9"]} for stage in stages
+    ]
+    planes = np.indices(shape, np.float32)[::-1]
+    return np.array(
+        [sitk.GetArrayFromImage(sitk.Transformix(sitk.GetImageFromArray(p), maps)) for p in planes]
+    )
+
+
+@pytest.mark.parametrize("shape", [(512, 640), (1024, 1280), (3072, 4096)], ids=str)
+def test_registration(mosaic, record, tmp_path, monkeypatch, shape):
+    monkeypatch.chdir(tmp_path)  # where elastix leaves its files
+    pytest.importorskip("SimpleITK", reason="see the speed page of the manual")
+    image = mosaic(6, 8)[0][: shape[0], : shape[1]].astype(np.float32)
+    red, green, blue = np.moveaxis(image, 2, 0).copy()
+    # Like real bands, these differ from the reference in contrast, and some in its sign.
+    planes = (blue, red, 2 * green - red, 255 - red, green / (blue + 30) * 99, 255 - blue)
+    wavelengths = (490, 550, 680, 720, 800, 900)
+    warped, sources = zip(*(known_warp(plane, 25, seed) for seed, plane in enumerate(planes)), strict=True)
+
+    def error(found):
+        return np.mean([np.nanmean(warp_error(*pair)) for pair in zip(found, sources, strict=True)])
+
+    ours = timed(lambda: register_bands(green, dict(zip(wavelengths, warped, strict=True))).alignments, 3)
+    errors, peer = [error([ours.result[nm].warp.coordinates(shape, shape) for nm in wavelengths])], None
+    if shape[0] <= 1024:
+        peer = timed(lambda: [elastix(green, band) for band in warped])
+        errors.append(error([elastix_coordinates(stages, shape) for stages in peer.result]))
+    answers = "error " + "; ".join(f"{value:.2f} px" for value in errors)
+    record("Registering six bands", size_of(image), "Python", ours, peer, 5, answers)
+    assert errors[0] <= min([1.0, *errors[1:]])

@@ -1,0 +1,111 @@
+"""Spikelet training beside Ultralytics' trainer with its defaults, on the real photos of ``spikes-black``.
+
+The peer starts from the same shipped weights and is given upright crops of the spikes. Its clock stops at
+the first epoch whose count error is as low as ours, which lets it profit from a lucky one.
+"""
+
+import shutil
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+import yaml
+
+from tests.benchmarks.peers.paper_2 import ultralytics
+from tests.benchmarks.timing import Timing, timed
+from wheatnb import spikes
+from wheatnb.data.dataset import open_dataset
+from wheatnb.data.images import write_image
+from wheatnb.data.labels import read_labels
+from wheatnb.data.yolo import write_yolo
+from wheatnb.spikes.segmenter import WEIGHTS
+from wheatnb.spikes.settings import SHIPPED
+from wheatnb.spikes.upright import crop_around
+
+pytestmark = pytest.mark.benchmark
+PATIENCE = 3.3  # times our slowest run, after which the peer is stopped
+
+
+def write_crops(data, folder):
+    labels, sizes = {}, {}
+    for name, shapes in read_labels(data).items():
+        photo, stem = data.read(name), data.stem(name)
+        (spike,) = spikes.split_spikes(photo, shapes)
+        crop = crop_around(np.vstack([s.xy for s in spike]), spike[-1].centre - spike[0].centre).scaled(
+            1.15, 1.1
+        )
+        sizes[stem] = size = crop.scaled(640 / crop.height, 640 / crop.height).size
+        write_image(folder / "images" / f"{stem}.jpg", crop.cut(photo, size))
+        labels[stem] = [shape.moved(partial(crop.to_crop, size=size)) for shape in spike]
+    write_yolo(folder, labels, sizes)
+    return {str(folder / "images" / f"{stem}.jpg"): len(shapes) for stem, shapes in labels.items()}
+
+
+def stock_training(folder, counts, goal, limit):
+    """The seconds trained and the count error after each epoch, until `goal` or `limit` is reached."""
+    library = ultralytics()
+    from safetensors.torch import load_file
+
+    font = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")
+    shutil.copy(font, library.utils.USER_CONFIG_DIR / "Arial.ttf")  # It would download one.
+    model = library.YOLO("yolov8n-seg.yaml")
+    model.model = library.nn.tasks.SegmentationModel("yolov8n-seg.yaml", nc=1, verbose=False)
+    model.model.load_state_dict(load_file(SHIPPED / WEIGHTS))
+    model.model.args = {"task": "segment"}
+    model.save(folder / "start.pt")
+    model, curve, start = library.YOLO(folder / "start.pt"), [], time.perf_counter()
+
+    def score(trainer):
+        nonlocal start
+        paused = time.perf_counter()
+        found = library.YOLO(trainer.last).predict(list(counts), verbose=False)
+        errors = [len(one.boxes) - count for one, count in zip(found, counts.values(), strict=True)]
+        curve.append((paused - start, np.abs(errors).mean()))
+        start += time.perf_counter() - paused
+        if curve[-1][1] <= goal or curve[-1][0] > limit:
+            raise StopIteration
+
+    model.add_callback("on_model_save", score)
+    with suppress(StopIteration):
+        model.train(data=folder / "data.yaml", device="cpu", project=folder)
+    return curve
+
+
+def test_training_to_equal_count_error(real_data, record, tmp_path):
+    train, val = (open_dataset(real_data(f"spikes-black/{part}")) for part in ("train", "val"))
+    ours, errors = {}, {}
+    for preset in ("quick", "default"):
+        ours[preset] = timed(partial(spikes.train, train, tmp_path / preset, preset, progress=False))
+        counts = [
+            (ours[preset].result.predict(val.read(name)), shapes) for name, shapes in read_labels(val).items()
+        ]
+        errors[preset] = np.mean([abs(sum(map(len, found)) - len(shapes)) for found, shapes in counts])
+    held = ours["default"].result.card["training"]["held_out"]
+    write_crops(train.subset(set(train.images) - set(held)), tmp_path / "train")
+    write_crops(train.subset(held), tmp_path / "val")
+    layout = {"path": str(tmp_path), "train": "train/images", "val": "val/images", "names": ["spikelet"]}
+    (tmp_path / "data.yaml").write_text(yaml.safe_dump(layout))
+    counts, limit = write_crops(val, tmp_path / "test"), PATIENCE * ours["default"].seconds
+    peer = timed(lambda: stock_training(tmp_path, counts, min(errors.values()), limit))
+    print("\nseconds, count error:", np.round(peer.result, 2).tolist())
+    for preset, error in errors.items():
+        reached = [point for point in peer.result if point[1] <= error]
+        seconds = reached[0][0] if reached else peer.result[-1][0]
+        best = min(mae for when, mae in peer.result if when <= seconds)
+        answers = f"count error {error:.2f}; {best:.2f}"
+        theirs = Timing(seconds, peer.peak_mb)
+        record(
+            f"Training, {preset}",
+            "44 photos",
+            "Python",
+            ours[preset],
+            theirs,
+            3,
+            answers,
+            at_least=not reached,
+        )
+        assert error <= 1.2
