@@ -16,7 +16,7 @@ import pytest
 import yaml
 
 from tests.benchmarks.peers.paper_2 import ultralytics
-from tests.benchmarks.timing import Timing, timed
+from tests.benchmarks.timing import timed
 from wheatnb import spikes
 from wheatnb.data.dataset import open_dataset
 from wheatnb.data.images import write_image
@@ -27,7 +27,7 @@ from wheatnb.spikes.settings import SHIPPED
 from wheatnb.spikes.upright import crop_around
 
 pytestmark = pytest.mark.benchmark
-PATIENCE = 3.3  # times our slowest run, after which the peer is stopped
+PATIENCE = 3.3  # times our run, after which the peer is stopped
 
 
 def write_crops(data, folder):
@@ -48,15 +48,16 @@ def write_crops(data, folder):
 def stock_training(folder, counts, goal, limit):
     """The seconds trained and the count error after each epoch, until `goal` or `limit` is reached."""
     library = ultralytics()
+    import torch
     from safetensors.torch import load_file
+    from ultralytics.nn.tasks import SegmentationModel
 
     font = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")
     shutil.copy(font, library.utils.USER_CONFIG_DIR / "Arial.ttf")  # It would download one.
-    model = library.YOLO("yolov8n-seg.yaml")
-    model.model = library.nn.tasks.SegmentationModel("yolov8n-seg.yaml", nc=1, verbose=False)
-    model.model.load_state_dict(load_file(SHIPPED / WEIGHTS))
-    model.model.args = {"task": "segment"}
-    model.save(folder / "start.pt")
+    network = SegmentationModel("yolov8n-seg.yaml", nc=1, verbose=False)
+    network.load_state_dict(load_file(SHIPPED / WEIGHTS))
+    network.task = "segment"
+    torch.save({"model": network, "train_args": {"task": "segment"}}, folder / "start.pt")
     model, curve, start = library.YOLO(folder / "start.pt"), [], time.perf_counter()
 
     def score(trainer):
@@ -77,35 +78,17 @@ def stock_training(folder, counts, goal, limit):
 
 def test_training_to_equal_count_error(real_data, record, tmp_path):
     train, val = (open_dataset(real_data(f"spikes-black/{part}")) for part in ("train", "val"))
-    ours, errors = {}, {}
-    for preset in ("quick", "default"):
-        ours[preset] = timed(partial(spikes.train, train, tmp_path / preset, preset, progress=False))
-        counts = [
-            (ours[preset].result.predict(val.read(name)), shapes) for name, shapes in read_labels(val).items()
-        ]
-        errors[preset] = np.mean([abs(sum(map(len, found)) - len(shapes)) for found, shapes in counts])
-    held = ours["default"].result.card["training"]["held_out"]
+    ours = timed(partial(spikes.train, train, tmp_path / "model", progress=False))
+    pairs = [(ours.result.predict(val.read(name)), shapes) for name, shapes in read_labels(val).items()]
+    error = np.mean([abs(sum(map(len, found)) - len(shapes)) for found, shapes in pairs])
+    held = ours.result.card["training"]["held_out"]
     write_crops(train.subset(set(train.images) - set(held)), tmp_path / "train")
     write_crops(train.subset(held), tmp_path / "val")
     layout = {"path": str(tmp_path), "train": "train/images", "val": "val/images", "names": ["spikelet"]}
     (tmp_path / "data.yaml").write_text(yaml.safe_dump(layout))
-    counts, limit = write_crops(val, tmp_path / "test"), PATIENCE * ours["default"].seconds
-    peer = timed(lambda: stock_training(tmp_path, counts, min(errors.values()), limit))
-    print("\nseconds, count error:", np.round(peer.result, 2).tolist())
-    for preset, error in errors.items():
-        reached = [point for point in peer.result if point[1] <= error]
-        seconds = reached[0][0] if reached else peer.result[-1][0]
-        best = min(mae for when, mae in peer.result if when <= seconds)
-        answers = f"count error {error:.2f}; {best:.2f}"
-        theirs = Timing(seconds, peer.peak_mb)
-        record(
-            f"Training, {preset}",
-            "44 photos",
-            "Python",
-            ours[preset],
-            theirs,
-            3,
-            answers,
-            at_least=not reached,
-        )
-        assert error <= 1.2
+    counts = write_crops(val, tmp_path / "test")
+    peer = timed(lambda: stock_training(tmp_path, counts, error, PATIENCE * ours.seconds))
+    peer.seconds, best = peer.result[-1][0], min(mae for _, mae in peer.result)
+    answers = f"count error {error:.2f}; {best:.2f} at best in {len(peer.result)} epochs"
+    record("Spikelet training", "44 photos", "Python", ours, peer, 3, answers, at_least=best > error)
+    assert error <= 0.8
