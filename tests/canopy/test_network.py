@@ -105,7 +105,7 @@ def test_a_spoilt_photo_gets_a_warning(photo, spoil, word):
     assert word in " ".join(segment(Scene(spoil(photo[0]))).warnings)
 
 
-@pytest.mark.parametrize("name", ["astronaut", "rocket", "chelsea"])
+@pytest.mark.parametrize("name", ["astronaut", "rocket", "chelsea", "coffee"])
 def test_other_things_than_wheat_get_a_warning(name):
     from skimage import data
 

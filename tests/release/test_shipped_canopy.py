@@ -11,7 +11,7 @@ pytestmark = pytest.mark.release
 def test_masks_on_gwfss(real_data):
     test = open_captures(real_data("gwfss/val"), classes="0=soil,1=ear,2=leaf,3=leaf")
     ear_f1, plant_iou, ratio_error = pooled_scores(run_trial(test).counts)
-    assert ear_f1 >= 0.84 and plant_iou >= 0.82 and ratio_error <= 0.015
+    assert ear_f1 >= 0.84 and plant_iou >= 0.83 and ratio_error <= 0.015
 
 
 def test_counts_on_gwhd(real_data):

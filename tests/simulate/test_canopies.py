@@ -10,6 +10,7 @@ from wheatnb.data.files import folder_checksums
 from wheatnb.data.masks import EAR, NO_DATA, SOIL
 from wheatnb.errors import InputError
 from wheatnb.simulate import canopy_data, write_canopies
+from wheatnb.simulate.canopy_labels import ear_boxes
 from wheatnb.simulate.canopy_plants import Crop
 from wheatnb.simulate.canopy_render import Sky, render
 
@@ -87,3 +88,13 @@ def test_colour_alone_does_not_solve_it(trial):
 
     assert f1(3) < 0.8
     assert f1(9) > f1(3) + 0.05
+
+
+def test_each_visible_ear_has_a_box_also_where_the_patch_wraps_round():
+    view = render(Crop(), Sky(), (256, 320), np.random.default_rng(0))
+    assert (view.mask[view.ears > 0] == EAR).all()
+    boxes, covered = ear_boxes(view.ears), np.zeros(view.mask.shape, bool)
+    for box in boxes.itertuples():
+        covered[box.ymin : box.ymax, box.xmin : box.xmax] = True
+    assert covered[view.mask == EAR].mean() > 0.98
+    assert max((boxes.xmax - boxes.xmin).max(), (boxes.ymax - boxes.ymin).max()) < 140  # 11 cm

@@ -56,7 +56,7 @@ class Network:
         ONNX.
     thresholds : dict
         ``ear``, the score from which a centre is counted; ``sharpness`` and ``strangeness``, past which an
-        image is doubtful.
+        image is doubtful; ``zoom``, see `usual_zoom`.
     familiar : dict
         The ``mean`` and ``whitening`` of the encoder's features on wheat, and the features and
         ``labels`` of a few training ``pixels``.
@@ -65,6 +65,11 @@ class Network:
     graph: bytes
     thresholds: dict[str, float]
     familiar: dict[str, np.ndarray]
+
+    @property
+    def usual_zoom(self) -> float:
+        """The magnification at which the thresholds were set. A card that names none was made at 0.6."""
+        return self.thresholds.get("zoom", 0.6)
 
     def view(self, rgb: np.ndarray, zoom: float) -> View:
         """Run on (H, W, 3) uint8 pixels magnified by about `zoom`."""

@@ -166,7 +166,7 @@ def fit_network(
         for name, part in parts.items():
             part.load_state_dict(state[name])
     relabel_at = {round(share * steps) for share in RELABEL_AT}
-    boxed = [example for examples, _ in sources for example in examples if example.boxes is not None]
+    boxed = [example for examples, _ in sources for example in examples if (example.mask == NOT_EAR).any()]
 
     first = len(losses)
     for step in range(first, steps):

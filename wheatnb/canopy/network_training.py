@@ -32,14 +32,14 @@ _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _CANDIDATES = np.linspace(0.1, 0.7, 61)
 
 
-def mask_examples(dataset: Dataset, zoom: float = 1.0) -> list[Example]:
-    """Read the images that have masks, magnified by `zoom`."""
-    examples = []
+def mask_examples(dataset: Dataset, zoom: float = 1.0, with_boxes: bool = False) -> list[Example]:
+    """Read the images that have masks, magnified by `zoom`; `with_boxes` adds those of `read_boxes`."""
+    examples, boxes = [], read_boxes(dataset) if with_boxes else {}
     for name in labelled_images(dataset).images:
         if (mask := read_paint(dataset, name)) is not None:
             image = cv2.resize(dataset.read(name), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
             mask = cv2.resize(mask, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-            examples.append(Example(image, mask, name=name))
+            examples.append(Example(image, mask, zoom * boxes[name] if name in boxes else None, name))
     return examples
 
 
@@ -87,9 +87,11 @@ def finish_model(
     trained: Sequence[Example],
     held: Sequence[Example],
     *,
+    also_familiar: Sequence[Example] = (),
     sources: Sequence[str],
     simulated: bool,
     ear_bias: float = 0.0,
+    zoom: float = 0.75,
 ) -> CanopyModel:
     """Export a trained network and measure what its use needs.
 
@@ -100,26 +102,33 @@ def finish_model(
         They say what a canopy looks like and how sharp it is.
     held : sequence of Example
         Never trained on. Those with boxes set the threshold for counting; those with masks give the scores.
+    also_familiar : sequence of Example
+        Further training images, such as simulated ones, that should not count as unlike wheat.
     sources : sequence of str
         The names of the training datasets, for the card.
     simulated : bool
         Whether all of them were simulated.
     ear_bias : float
         Added to the ear logit, since a network misses more ears in new images than in those it trained on.
+    zoom : float
+        The magnification at which the model first looks at an image.
     """
     from wheatnb.canopy.architecture import export_onnx
 
-    typical = [resized(one.image, first_zoom(one.image.shape)) for one in trained[:: len(trained) // 48 or 1]]
+    typical = [
+        resized(one.image, first_zoom(one.image.shape, zoom)) for one in trained[:: len(trained) // 48 or 1]
+    ]
     network = Network(export_onnx(net, typical, ear_bias), {}, {})
     patches, sharp = [], []
-    for example in (*trained, *held):
-        view = network.view(example.image, first_zoom(example.image.shape))
+    for example in (*also_familiar, *trained, *held):
+        view = network.view(example.image, first_zoom(example.image.shape, zoom))
         patches.append(patch_features(view))
         sharp.append(sharpness(view.image))
-    familiar = _familiar(patches[: len(trained)])
+    familiar = _familiar(patches[: len(also_familiar) + len(trained)])
     thresholds = {
+        "zoom": zoom,
         "sharpness": 0.9 * float(np.quantile(sharp, 0.01)),
-        "strangeness": 1.05 * float(np.quantile([strangeness(rows, familiar) for rows in patches], 0.99)),
+        "strangeness": float(np.quantile([strangeness(rows, familiar) for rows in patches], 0.98)),
     }
     network = replace(network, thresholds=thresholds, familiar=familiar)
 

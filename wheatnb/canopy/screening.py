@@ -42,16 +42,22 @@ def sharpness(image: np.ndarray) -> float:
 
 
 def patch_features(view: View) -> np.ndarray:
-    """The encoder's features averaged over squares of about 64 pixels of the view, a row each."""
+    """The network's features averaged over squares of about 64 pixels of the view, a row each."""
     size = [max(1, side // 4) for side in view.encoder.shape[:0:-1]]
-    means = np.array([cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in view.encoder])
+    planes = (*view.encoder, *view.decoder)
+    means = np.array([cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in planes])
     return np.sqrt(means.reshape(len(means), -1).T.clip(0))
 
 
 def strangeness(patches: np.ndarray, familiar: dict[str, np.ndarray]) -> float:
-    """The median Mahalanobis distance of `patch_features` from those of wheat; about 1 for a canopy."""
-    whitened = (patches - familiar["mean"]) @ familiar["whitening"].astype(np.float32)
-    return float(np.median(np.sqrt((whitened**2).mean(axis=1))))
+    """The Mahalanobis distance of the mean of `patch_features` from those of wheat, per feature.
+
+    A stored model that knows the encoder's features alone set its limit on the patches' median distance.
+    """
+    width = len(familiar["mean"])
+    whitened = (patches[:, :width] - familiar["mean"]) @ familiar["whitening"].astype(np.float32)
+    rows = whitened if width < patches.shape[1] else whitened.mean(axis=0, keepdims=True)
+    return float(np.median(np.sqrt((rows**2).mean(axis=1))))
 
 
 def view_doubts(scene: Scene, view: View, network: Network) -> list[str]:

@@ -25,7 +25,7 @@ from wheatnb.learn.saved import SavedEstimator
 
 BLOCK = 1024
 SOIL_DISAGREEMENT = 0.3  # share of the image
-CLEAR_EAR = 0.5  # score of its centre
+CLEAR_EAR = 0.55  # score of its centre
 SMALLEST_EAR = 18  # root of its box's area, in pixels
 #: How far a condition may lie outside the training range before a warning: days, degree days, index.
 MARGINS = {"DAS": 3, "GDD": 50, "cloudiness": 0.15}

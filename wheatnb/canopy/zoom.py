@@ -8,17 +8,17 @@ from wheatnb.canopy.counting import find_ears
 from wheatnb.canopy.network import Network, View
 from wheatnb.canopy.screening import sharpness
 
-USUAL_ZOOM, MOST_ZOOM = 0.6, 1.5
-USUAL_PIXELS, MOST_PIXELS = 2e6, 12e6  # of the network's input
+MOST_ZOOM, MOST_PIXELS = 1.5, 12e6  # of the network's input
+LARGE_PHOTO = 2e6 / 0.6**2  # pixels; a larger one is first seen as if it had so many
 #: Ear sizes in the network's input that need no second look, and the size aimed at otherwise.
 GOOD_SIZES, BEST_SIZE = (26.0, 76.0), 48.0
 _STEP, _PROBE, _SURE = 2.5, 512, 0.35
 
 
-def first_zoom(shape: tuple[int, ...]) -> float:
-    """The magnification to try first: the usual one, less for a large photo and more for a thumbnail."""
+def first_zoom(shape: tuple[int, ...], usual: float) -> float:
+    """The magnification to try first: the `usual` one, less for a large photo and more for a thumbnail."""
     pixels = shape[0] * shape[1]
-    return min(max(USUAL_ZOOM, min(1.0, 256 / pixels**0.5)), (USUAL_PIXELS / pixels) ** 0.5)
+    return min(max(usual, min(1.0, 256 / pixels**0.5)), usual * (LARGE_PHOTO / pixels) ** 0.5)
 
 
 def ear_evidence(view: View) -> tuple[float, float | None]:
@@ -38,13 +38,14 @@ def best_view(network: Network, rgb: np.ndarray) -> View:
     Coarser views are always tried, because the spikelets of a very large ear pass for small ears. They cost
     a fifth of the first view, which serves as the result unless the ears turn out too large or too small.
     """
-    zoom = first_zoom(rgb.shape)
+    usual = network.usual_zoom
+    zoom = first_zoom(rgb.shape, usual)
     first = network.view(rgb, zoom)
     share, size = ear_evidence(first)
     others = []
-    if zoom < 0.75 * USUAL_ZOOM:  # A large photo may also be a wide one, with small ears.
-        top, left = (max(0, round(side - _PROBE / USUAL_ZOOM) // 2) for side in rgb.shape[:2])
-        others.append(network.view(rgb[top : len(rgb) - top, left : rgb.shape[1] - left], USUAL_ZOOM))
+    if zoom < 0.75 * usual:  # A large photo may also be a wide one, with small ears.
+        top, left = (max(0, round(side - _PROBE / usual) // 2) for side in rgb.shape[:2])
+        others.append(network.view(rgb[top : len(rgb) - top, left : rgb.shape[1] - left], usual))
     coarse = first
     while min(coarse.image.shape[:2]) >= 160 * _STEP:
         coarse = _reduced(network, coarse)
@@ -56,7 +57,7 @@ def best_view(network: Network, rgb: np.ndarray) -> View:
 
     if size is None:
         # With no ear to go by, a large photo is reduced until its detail is as fine as in training.
-        soft = zoom < 0.75 * USUAL_ZOOM and sharpness(first.image) < 1.5 * network.thresholds["sharpness"]
+        soft = zoom < 0.75 * usual and sharpness(first.image) < 1.5 * network.thresholds["sharpness"]
         return _reduced(network, first) if soft else first
     if GOOD_SIZES[0] <= size * first.zoom <= GOOD_SIZES[1]:
         return first

@@ -1,13 +1,28 @@
-"""Imperfect labels for a simulated canopy: brush strokes, and operators who judge single pixels."""
+"""Labels for a simulated canopy: boxes, brush strokes, and operators who judge single pixels."""
 
 import cv2
 import numpy as np
+import pandas as pd
 
 from wheatnb.data.masks import EAR, LEAF, NO_DATA, SOIL
 
 #: By operator: how far the eye strays (pixels), the rate of slips, and the readiness to say "uncertain".
 OPERATORS = {"A": (0.9, 0.01, 0.25), "B": (1.3, 0.02, 0.15), "C": (1.1, 0.015, 0.35)}
 _PIXELS_PER_STROKE = {SOIL: 12_000, LEAF: 3_200, EAR: 3_200}
+
+
+def ear_boxes(ears: np.ndarray, fewest_pixels: int = 60) -> pd.DataFrame:
+    """The ``xmin, ymin, xmax, ymax`` of what shows of each ear in an (H, W) array of their numbers."""
+    y, x = np.nonzero(ears)
+    pixels = pd.DataFrame({"ear": ears[y, x], "x": x, "y": y})
+    for axis, length in zip("yx", ears.shape, strict=True):
+        # The patch wraps round, so an ear that leaves it at one edge shows again at the other.
+        each = pixels.groupby("ear")[axis]
+        wraps = each.transform("max") - each.transform("min") > 0.75 * length
+        pixels[f"far {axis}"] = wraps & (pixels[axis] > length / 2)
+    parts = pixels.groupby(["ear", "far x", "far y"])
+    boxes = parts.min().add_suffix("min").join(parts.max().add_suffix("max") + 1)
+    return boxes[parts.size() >= fewest_pixels].reset_index(drop=True)
 
 
 def brush_strokes(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:

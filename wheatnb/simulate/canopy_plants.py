@@ -51,8 +51,9 @@ class Stand:
     ----------
     blades : ndarray of shape (leaves, steps, 3, 10)
         Left edge, midrib and right edge along each leaf: position, normal, surface, place across the blade.
-    beads : ndarray of shape (n, 8)
-        Spheres that make up florets, awns and stems: position, radius, surface, class.
+    beads : ndarray of shape (n, 9)
+        Spheres that make up florets, awns and stems: position, radius, surface, class, and for a floret the
+        number of its ear, from 1.
     """
 
     blades: np.ndarray
@@ -65,11 +66,11 @@ def _direction(tilt: np.ndarray, azimuth: np.ndarray) -> np.ndarray:
 
 
 def _beads(position: np.ndarray, *values: np.ndarray | float) -> np.ndarray:
-    beads = np.empty((*position.shape[:-1], 8), np.float32)
+    beads = np.zeros((*position.shape[:-1], 9), np.float32)
     beads[..., :3] = position
     for column, value in enumerate(values, 3):
         beads[..., column] = value
-    return beads.reshape(-1, 8)
+    return beads.reshape(-1, 9)
 
 
 def _leaves(crop: Crop, foot: np.ndarray, neck: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -140,7 +141,8 @@ def _ears(crop: Crop, neck: np.ndarray, axis: np.ndarray, rng: np.random.Generat
     senescence = np.clip(age + 0.15 * step[:, 0] ** 2, 0, 1)
     wax = draw(0.3, 0.3)
     brightness = draw(1, 0.13) * rng.normal(1, 0.07, (n, spikelets, 3, 1)) * (0.72 + 0.55 * step[:, 0])
-    parts = [_beads(floret + 10 * size * step * pointing, radius, senescence, wax, brightness, EAR)]
+    number = vector(np.arange(1, n + 1))
+    parts = [_beads(floret + 10 * size * step * pointing, radius, senescence, wax, brightness, EAR, number)]
 
     tip = floret + 10 * size * pointing
     if crop.awned:  # thinner than a pixel, and by convention not part of the ear

@@ -8,6 +8,7 @@ from wheatnb.simulate.canopy_plants import CANOPY_HEIGHT, Stand
 
 #: Planes of the buffer, in order.
 HEIGHT, NORMAL, SENESCENCE, WAX, BRIGHTNESS, ACROSS, MATERIAL, CLASS = 0, slice(1, 4), 4, 5, 6, 7, 8, 9
+EAR_NUMBER = 10
 
 
 @njit(cache=True, fastmath=True)
@@ -27,7 +28,7 @@ def _triangle(buffer: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray) -
             if a[2] + u * (b[2] - a[2]) + v * (c[2] - a[2]) > buffer[row, column, 0]:
                 for k in range(2, min(10, planes + 2)):
                     buffer[row, column, k - 2] = a[k] + u * (b[k] - a[k]) + v * (c[k] - a[k])
-                for k in range(8, planes):
+                for k in range(8, min(10, planes)):
                     buffer[row, column, k] = LEAF
 
 
@@ -62,7 +63,7 @@ def _draw_beads(buffer: np.ndarray, beads: np.ndarray, pixel: float) -> None:
                         buffer[row, column, k] = beads[i, k]
                     buffer[row, column, 7], buffer[row, column, 8] = 1, abs(beads[i, 7])
                     if beads[i, 7] >= 0:  # an awn leaves the class of what lies under it
-                        buffer[row, column, 9] = beads[i, 7]
+                        buffer[row, column, 9], buffer[row, column, 10] = beads[i, 7], beads[i, 8]
 
 
 def rasterise(
@@ -86,7 +87,7 @@ def rasterise(
     ndarray of shape (planes, rows, columns), float32
         What the highest surface holds at each pixel; zeros on soil.
     """
-    buffer = np.zeros((*shape, 1 if height_only else 10), np.float32)
+    buffer = np.zeros((*shape, 1 if height_only else 11), np.float32)
     blades, beads = stand.blades.copy(), stand.beads.copy()
     for points in (blades, beads):
         for axis in (0, 1):

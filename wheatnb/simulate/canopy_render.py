@@ -55,12 +55,15 @@ class View:
         Height of the visible surface in mm.
     senescence : ndarray of shape (H, W)
         From 0 (green) over 0.5 (yellow) to 1 (dead).
+    ears : ndarray of shape (H, W), int
+        The number of the ear at each pixel, from 1; 0 elsewhere.
     """
 
     reflectance: np.ndarray
     mask: np.ndarray
     height: np.ndarray
     senescence: np.ndarray
+    ears: np.ndarray
 
 
 def smooth_noise(shape: tuple[int, ...], grain: float, rng: np.random.Generator) -> np.ndarray:
@@ -141,4 +144,5 @@ def render(crop: Crop, sky: Sky, shape: tuple[int, int], rng: np.random.Generato
         scattered = 0.03 + float((plane * ~soil).mean())
         plane *= (1 - scattered) * light + scattered * bounced
         plane += gloss
-    return View(reflectance, planes[raster.CLASS].astype(np.uint8), height, planes[raster.SENESCENCE])
+    mask, ears = planes[raster.CLASS].astype(np.uint8), planes[raster.EAR_NUMBER].astype(int)
+    return View(reflectance, mask, height, planes[raster.SENESCENCE], ears)

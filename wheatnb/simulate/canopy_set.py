@@ -18,7 +18,7 @@ from wheatnb.data.masks import write_mask
 from wheatnb.data.tables import write_table
 from wheatnb.errors import InputError
 from wheatnb.simulate import canopy_camera as camera
-from wheatnb.simulate.canopy_labels import OPERATORS, brush_strokes, judge_points
+from wheatnb.simulate.canopy_labels import OPERATORS, brush_strokes, ear_boxes, judge_points
 from wheatnb.simulate.canopy_plants import Crop
 from wheatnb.simulate.canopy_render import PIXEL_MM, WAVELENGTHS, Sky, render
 
@@ -106,8 +106,8 @@ def _write_site(folder: Path, bands: bool, rng: np.random.Generator) -> None:
 
 def _write_capture(
     folder: Path, visit: _Visit, shape: tuple[int, int], bands: bool, rng: np.random.Generator
-) -> tuple[dict[str, Any], list[pd.DataFrame]]:
-    """Write one capture with its masks; return its row of metadata and its operators' points."""
+) -> tuple[dict[str, Any], list[pd.DataFrame], pd.DataFrame]:
+    """Write one capture with its masks; return its row of metadata, its operators' points and its boxes."""
     stem = f"{visit.plot}_{visit.when:%Y%m%d}"
     view = render(visit.crop, visit.sky, shape, rng)
     image = camera.photograph(view, rng)
@@ -120,6 +120,7 @@ def _write_capture(
         pd.DataFrame({**place, "operator": name, "label": judge_points(view.mask, image, grid, name, rng)})
         for name in OPERATORS
     ]
+    boxes = ear_boxes(view.ears).assign(image=f"{stem}.png")
     sowing, heading, _ = CULTIVARS[visit.cultivar]
     row = {
         "image": f"{stem}.png",
@@ -132,7 +133,11 @@ def _write_capture(
         "heading_date": heading.isoformat(),
     }
     if not bands:
-        return row | {"irradiance": round(float(np.trapezoid(visit.spectrum, _SPECTRUM_NM)), 1)}, points
+        return (
+            row | {"irradiance": round(float(np.trapezoid(visit.spectrum, _SPECTRUM_NM)), 1)},
+            points,
+            boxes,
+        )
     spectrum = pd.DataFrame({"wavelength": _SPECTRUM_NM, "irradiance": visit.spectrum.round(5)})
     write_table(folder / "spectra" / f"{stem}.csv", spectrum)
     wind = rng.exponential(0.3)
@@ -141,13 +146,13 @@ def _write_capture(
             shot = camera.shoot_band(view, nm, float(np.interp(nm, _SPECTRUM_NM, visit.spectrum)), rng, wind)
             stack.write(shot.counts, metadata=None)
             row[f"exposure_{nm}"] = shot.exposure
-    return row, points
+    return row, points, boxes
 
 
 def write_canopies(
     folder: PathLike, n_images: int = 48, size: int = 480, seed: int = 0, bands: bool = True
 ) -> Path:
-    """Write a simulated trial: images, exact masks, brush labels, operators' points and tables.
+    """Write a simulated trial: images, exact masks and ear boxes, brush labels, operators' points and tables.
 
     Parameters
     ----------
@@ -166,14 +171,16 @@ def write_canopies(
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     _write_site(folder, bands, np.random.default_rng(seed))
-    rows, points = [], []
+    rows, points, boxes = [], [], []
     for index in range(n_images):
         rng = np.random.default_rng([seed, index + 1])
-        row, judged = _write_capture(folder, _visit(index, rng), (round(0.8 * size), size), bands, rng)
+        row, judged, ears = _write_capture(folder, _visit(index, rng), (round(0.8 * size), size), bands, rng)
         rows.append(row)
         points += judged
+        boxes.append(ears)
     write_table(folder / "metadata.csv", pd.DataFrame(rows))
     write_table(folder / "points.csv", pd.concat(points))
+    write_table(folder / "boxes.csv", pd.concat(boxes).set_index("image").reset_index())
     return folder
 
 
