@@ -18,7 +18,7 @@ Call = tuple[Any, ...]
 Results = Iterator[tuple[Call, Any]]
 
 WORKER_BYTES = 2 * 10**9
-_IMAGES_TO_REPAY_A_WORKER = 24
+_IMAGES_TO_REPAY_A_WORKER = 5
 _CLUSTER_WINDOW = 1000
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",

@@ -1,7 +1,7 @@
 """Bring bands onto one grid: a global transform, then a B-spline, then a blur (the paper's 2.2.1)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
@@ -17,6 +17,7 @@ POOR = 0.2
 FAILED_SHARE, DOUBTFUL_SHARE = 0.6, 0.25
 BLUR, STIFFNESS = 0.7, 0.03
 _FINEST, _COARSEST = 704, 56
+_POLISHED, _SHARED_DETAIL = 1280, 0.5  # longest side of a last, finer pass, and the quality that earns it
 _WINDOW = np.array([0.25, 0.5, 0.25], np.float32)
 
 
@@ -201,8 +202,8 @@ def align_bands(
     if not bands:
         return {}
     grey = reference[..., 1] if reference.ndim == 3 else reference
-    longest = min(max(grey.shape), max(max(band.shape) for band in bands.values()))
-    longest = longest if longest <= _FINEST else min(max(longest / 2, 512), _FINEST)
+    available = min(max(grey.shape), max(max(band.shape) for band in bands.values()))
+    longest = available if available <= _FINEST else min(max(available / 2, 512), _FINEST)
     fixed = _pyramid(grey, _level_shapes(grey.shape, longest, CELL))
     targets = [edge_field(level) for level in fixed]
     pose: Pose = (0, 0)
@@ -223,6 +224,14 @@ def align_bands(
                 found,
                 [0.6 * target + 0.4 * own for target, own in zip(targets, edges, strict=True)],
             )
+    if (finer := min(available, _POLISHED)) > 1.3 * longest:
+        target = edge_field(_pyramid(grey, _level_shapes(grey.shape, finer, CELL)[-1:])[0])
+        for nm, alignment in alignments.items():
+            (band,) = _pyramid(bands[nm], _level_shapes(bands[nm].shape, finer, 1)[-1:])
+            # Where a band shares little fine detail with the reference, it would follow noise.
+            if _mean(_Comparison(target, band, alignment.warp).quality()) > _SHARED_DETAIL:
+                warp = _fit_spline(target, band, alignment.warp, [2, 2], 3 * stiffness)
+                alignments[nm] = replace(alignment, warp=warp)
     return dict(sorted(alignments.items()))
 
 
