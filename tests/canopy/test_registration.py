@@ -117,8 +117,8 @@ def test_rededge_aligns_and_survives_a_known_warp(real_data):
     assert len(result.bands) == 5 and not result.warnings
     assert min(alignment.after for alignment in result.alignments.values()) > 0.7
     red, nir = (result.bands[nm][40:-40, 40:-40] for nm in (668, 840))
-    before, after = errors(red, nir, 0)
-    assert before >= 20 and after <= 1
+    before, after = np.array([errors(red, nir, seed) for seed in range(5)]).T
+    assert before.min() >= 20 and after.max() <= 1
     assert align_bands(red, {840: nir[::-1, ::-1]})[840].failed  # though its rows run the same way
 
 

@@ -16,6 +16,7 @@ POOR = 0.2
 #: A band fails if more than this share of its textured area is misaligned, and is doubtful above the second.
 FAILED_SHARE, DOUBTFUL_SHARE = 0.6, 0.25
 BLUR, STIFFNESS = 0.7, 0.03
+_STRAY_SHARE = 0.03
 _FINEST, _COARSEST = 704, 56
 _POLISHED, _SHARED_DETAIL = 1280, 0.5  # longest side of a last, finer pass, and the quality that earns it
 _WINDOW = np.array([0.25, 0.5, 0.25], np.float32)
@@ -182,13 +183,22 @@ def _fit_spline(
 
 
 def _align(
-    targets: list[np.ndarray], levels: list[np.ndarray], homography: np.ndarray, stiffness: float
+    targets: list[np.ndarray],
+    levels: list[np.ndarray],
+    homography: np.ndarray,
+    stiffness: float,
+    caution: float = 1,
 ) -> tuple[Alignment, list[np.ndarray]]:
-    """Register one band from a first guess; also return its edges, in place, at each level."""
+    """Register one band from a first guess; also return its edges, in place, at each level.
+
+    The spline is `caution` times stiffer at the last level but one, and that again at those before.
+    """
     warp = _fit_global(targets[1], levels[1], homography)
     for index, (target, band) in enumerate(zip(targets, levels, strict=True)):
         reaches = [3, 2] if index == len(levels) - 1 else [5, 4, 3] if index == 1 else [4, 3]
-        warp = _fit_spline(target, band, warp, reaches, stiffness)
+        warp = _fit_spline(
+            target, band, warp, reaches, stiffness * caution ** min(len(levels) - 1 - index, 2)
+        )
     placed = [_Comparison(target, band, warp) for target, band in zip(targets, levels, strict=True)]
     stages = Warp(np.eye(3), np.zeros((2, 2, 2))), warp.global_only()
     before, after_global = (_mean(_Comparison(targets[-1], levels[-1], stage).quality()) for stage in stages)
@@ -213,6 +223,9 @@ def align_bands(
         levels = _pyramid(bands[nm], _level_shapes(bands[nm].shape, longest, 1))
         homography, found = first_guess(fixed[1], levels[1], pose)
         alignment, edges = _align(targets, levels, homography, stiffness)
+        if alignment.poor_share > _STRAY_SHARE:  # A supple spline can slip onto the next crop row in places.
+            retry = _align(targets, levels, homography, stiffness, caution=10)
+            alignment, edges = min((alignment, edges), retry, key=lambda result: result[0].poor_share)
         if alignment.poor_share > DOUBTFUL_SHARE:
             homography, other = first_guess(fixed[1], levels[1], None)
             retry = _align(targets, levels, homography, stiffness) if other != found else (alignment, edges)
