@@ -1,7 +1,9 @@
 """The prediction that follows the brush, the image to label next, and the model that the paint gives."""
 
 import threading
+from dataclasses import replace
 from functools import reduce
+from math import ceil
 from pathlib import Path
 
 import cv2
@@ -22,6 +24,7 @@ from wheatnb.learn.store import check_model_folder
 from wheatnb.widgets.brush_state import BrushState
 from wheatnb.widgets.jobs import Progress
 
+SHOWN_PIXELS = 3.2e6
 MOST_CANDIDATES = 24
 
 
@@ -39,6 +42,23 @@ def classes_of(shares: np.ndarray, shape: tuple[int, ...], longest: int | None =
     return class_mask(np.log(np.stack(cv2.split(shares)) + 1e-6), (size[1], size[0]))
 
 
+def _for_showing(prepared: fast.Prepared) -> fast.Prepared:
+    """The same features on a grid small enough to predict after each stroke."""
+    step = ceil((prepared.valid.size / SHOWN_PIXELS) ** 0.5)
+    if step == 1:
+        return prepared
+
+    def reduced(plane: np.ndarray) -> np.ndarray:
+        return cv2.resize(plane, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+
+    return replace(
+        prepared,
+        view=replace(prepared.view, decoder=np.array(list(map(reduced, prepared.view.decoder)))),
+        pixels=np.array(list(map(reduced, prepared.pixels))),
+        bands={nm: reduced(band) for nm, band in prepared.bands.items()},
+    )
+
+
 def _samples(scene: Scene, mask: np.ndarray) -> fast.StrokeSamples:
     return fast.stroke_samples(fast.prepare(scene), mask)
 
@@ -54,7 +74,7 @@ class LivePrediction:
 
     def __init__(self, state: BrushState) -> None:
         self._state, self._lock = state, threading.Lock()
-        self._open: tuple[str, fast.Prepared] | None = None
+        self._open: tuple[str, fast.Prepared, fast.Prepared] | None = None
         self._samples: dict[str, tuple[int | None, fast.StrokeSamples]] = {}
         self._pools = ThreadpoolController()
         self.notes: list[str] = []
@@ -70,14 +90,15 @@ class LivePrediction:
     def _fit(self, image: str, mask: np.ndarray) -> tuple[fast.StrokeHead, np.ndarray]:
         with self._lock:
             if self._open is None or self._open[0] != image:
-                self._open = image, fast.prepare(cached_scene(self._state.data, image))
-            prepared = self._open[1]
+                prepared = fast.prepare(cached_scene(self._state.data, image))
+                self._open = image, prepared, _for_showing(prepared)
+            _, prepared, shown = self._open
             self._samples[image] = None, fast.stroke_samples(prepared, mask)
             samples = [self._samples[image][1], *self._others(image)]
             # NumPy and SciPy each keep a pool of threads, which in a fit this small only hinder each other.
             with self._pools.limit(limits=1, user_api="blas"):
                 head = fit_strokes(samples)
-                return head, head.probabilities(prepared)
+                return head, head.probabilities(shown)
 
     def _others(self, image: str) -> list[fast.StrokeSamples]:
         state, found, self.notes = self._state, [], []
