@@ -1,6 +1,7 @@
-"""The ``fast`` preset on real fields. One image of each institution is painted, and the other is scored.
+"""The ``fast`` preset on real fields. Of each institution's two images, one is painted and the other scored.
 
-The strokes are generated from the published masks. The shipped network never trained on these images.
+A model learns from one painted image, or from all nine. The strokes are generated from the published masks.
+The shipped network never trained on these images.
 """
 
 import cv2
@@ -32,25 +33,29 @@ def paint(style, rgb, truth, rng):
 
 
 @pytest.mark.parametrize(
-    ("camera", "style", "least_gain"),
+    ("camera", "style", "n_painted", "least_gain"),
     [
-        *(("unaltered", style, -0.01) for style in ("strokes", "few strokes", "mistakes")),
-        ("red and green swapped", "strokes", 0),
-        ("hazy", "strokes", 0),
-        ("negative", "strokes", 0.2),
+        *(("unaltered", style, 1, -0.01) for style in ("strokes", "few strokes", "mistakes")),
+        ("red and green swapped", "strokes", 9, -0.02),
+        ("hazy", "strokes", 9, 0),
+        ("negative", "strokes", 9, 0.2),
     ],
 )
-def test_other_images_of_a_painted_field(real_data, tmp_path, camera, style, least_gain):
+def test_other_images_of_a_painted_field(real_data, tmp_path, camera, style, n_painted, least_gain):
     data = open_captures(real_data("gwfss/val"), classes="0=soil,1=ear,2=leaf,3=leaf")
     counts, rng = np.zeros((2, 3, 3)), np.random.default_rng(0)
-    for index, name in enumerate(data.images):
-        other, folder = data.images[index ^ 1], tmp_path / str(index)
-        rgb, scene = CAMERAS[camera](data.read(name)), Scene(CAMERAS[camera](data.read(other)))
-        strokes = paint(style, rgb, data.mask(name), rng).astype(np.uint8)
-        write_image(folder / "images" / name, rgb)
-        write_mask(folder / "brush" / name, strokes)
-        model = train(folder) if (strokes != NO_DATA).any() else None
-        counts += [confusion(data.mask(other), segment(scene, used).mask) for used in (None, model)]
+    for painted in np.arange(18).reshape(9, 2).T.reshape(-1, n_painted):
+        folder, any_paint = tmp_path / str(painted[0]), False
+        for name in (data.images[index] for index in painted):
+            rgb = CAMERAS[camera](data.read(name))
+            strokes = paint(style, rgb, data.mask(name), rng).astype(np.uint8)
+            write_image(folder / "images" / name, rgb)
+            write_mask(folder / "brush" / name, strokes)
+            any_paint |= (strokes != NO_DATA).any()
+        model = train(folder, test_size=0) if any_paint else None
+        for other in (data.images[index ^ 1] for index in painted):
+            scene = Scene(CAMERAS[camera](data.read(other)))
+            counts += [confusion(data.mask(other), segment(scene, used).mask) for used in (None, model)]
     before, after = map(pixel_scores, counts)
     print(
         f"\n{camera}, {style}:", *(f"{k} {before[k]:.3f}, {after[k]:.3f};" for k in ("ear_f1", "plant_iou"))

@@ -69,7 +69,7 @@ class StrokeSamples:
         Those of the painted pixels add up to 1, as do those of the others.
     calibrated : bool
     familiar : bool
-        Whether the image is well within the range of the network's training images.
+        Whether the image is in or near the range of the network's training images.
     """
 
     features: np.ndarray
@@ -176,7 +176,7 @@ def stroke_samples(prepared: Prepared, mask: np.ndarray, seed: int = 0) -> Strok
     bands = [prepared.bands[nm][None] if nm in prepared.bands else absent for nm in PAPER_BANDS]
     grids = [prepared.pixels, prepared.view.decoder, prepared.view.encoder, *bands]
     features = np.hstack([_read_at(grid, points) for grid in grids])
-    familiar = prepared.strangeness < 0.95 * prepared.network.thresholds["strangeness"]
+    familiar = prepared.strangeness < 1.15 * prepared.network.thresholds["strangeness"]
     return StrokeSamples(features, flat[chosen[seen]], weights[seen], prepared.calibrated, familiar)
 
 

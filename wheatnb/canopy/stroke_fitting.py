@@ -17,7 +17,7 @@ MOST_ROWS = 6000  # pixels used in one fit
 ANCHORS = (0.02, 3.0)
 DISCREDITED = 0.1  # share of like answers that the strokes contradict, at which trust falls to 1 / e
 #: Weight of the network's training pixels of a class without paint. Without them, strokes on a crop before
-#: heading would erase every ear.
+#: heading would erase every ear. Where the network is trusted, those of all classes count as anchors do.
 MEMORY = 0.3
 _QUORUM = 0.8
 
@@ -79,19 +79,18 @@ def fit_strokes(
     targets = np.exp(log_shares(offset))
     targets[:, painted] = np.arange(3)[:, None] == labels[painted]
     weights = weights / weights[painted].sum()
-    weights[~painted] *= ANCHORS[0] + ANCHORS[1] * _trust(
-        offset, labels, weights, fmean(part.familiar for part in samples)
-    )
+    trust = _trust(offset, labels, weights, fmean(part.familiar for part in samples))
+    weights[~painted] *= ANCHORS[0] + ANCHORS[1] * trust
     known = ~np.isnan(X)
     known &= known.mean(axis=0) >= _QUORUM
     mean = (np.where(known, X, 0).sum(axis=0) / known.sum(axis=0).clip(1)).astype(np.float32)
     X = np.column_stack([np.where(known, X - mean, 0), np.ones(len(X), np.float32)])
     familiar = shipped_network().familiar
-    unpainted = ~np.isin(familiar["labels"], labels)
-    old, codes = familiar["pixels"][unpainted].astype(np.float32), familiar["labels"][unpainted]
+    old, codes = familiar["pixels"].astype(np.float32), familiar["labels"]
     rows = np.zeros((len(old), width + 1), np.float32)
     rows[:, : old.shape[1]], rows[:, -1] = old - mean[: old.shape[1]], 1
-    shares = MEMORY / np.bincount(codes)[codes]
+    overall = ANCHORS[1] * trust.mean() ** 4 if len(trust) else 0.0
+    shares = np.maximum(overall, MEMORY * ~np.isin(codes, labels)) / np.bincount(codes)[codes]
     X, weights = np.vstack([X, rows]), np.concatenate([weights, shares], dtype=np.float32)
     offset = np.hstack([offset, old[:, :3].T])
     targets = np.hstack([targets, np.exp(log_shares(old[:, :3].T))])

@@ -12,7 +12,7 @@ MOST_ZOOM, MOST_PIXELS = 1.5, 12e6  # of the network's input
 LARGE_PHOTO = 2e6 / 0.6**2  # pixels; a larger one is first seen as if it had so many
 #: Ear sizes in the network's input that need no second look, and the size aimed at otherwise.
 GOOD_SIZES, BEST_SIZE = (26.0, 76.0), 48.0
-_STEP, _PROBE, _SURE = 2.5, 512, 0.35
+_STEP, _PROBE, _SURE, _CLEAR_SHARE = 2.5, 512, 0.35, 0.004
 
 
 def first_zoom(shape: tuple[int, ...], usual: float) -> float:
@@ -52,16 +52,23 @@ def best_view(network: Network, rgb: np.ndarray) -> View:
         others.append(coarse)
     for other in others:
         other_share, other_size = ear_evidence(other)
-        if other_size and other_share > max(1.5 * share, 0.004):
+        if other_size and other_share > max(1.5 * share, _CLEAR_SHARE):
             share, size = other_share, other_size
 
+    def is_soft(view: View) -> bool:
+        return zoom < 0.75 * usual and sharpness(view.image) < 1.5 * network.thresholds["sharpness"]
+
+    if share < _CLEAR_SHARE and is_soft(first):
+        # With no clear ear to go by, a large photo is reduced until its detail is as fine as in training.
+        view = _reduced(network, first)
+        return _reduced(network, view) if is_soft(view) and min(view.image.shape[:2]) >= 160 * _STEP else view
     if size is None:
-        # With no ear to go by, a large photo is reduced until its detail is as fine as in training.
-        soft = zoom < 0.75 * usual and sharpness(first.image) < 1.5 * network.thresholds["sharpness"]
-        return _reduced(network, first) if soft else first
+        return first
     if GOOD_SIZES[0] <= size * first.zoom <= GOOD_SIZES[1]:
         return first
-    zoom = min(BEST_SIZE / size, MOST_ZOOM, (3 * MOST_PIXELS / rgb.size) ** 0.5)
+    # A network that is usually given more detail should keep more of it from large ears.
+    aim = BEST_SIZE * (usual / 0.6 if size * first.zoom > GOOD_SIZES[1] else 1)
+    zoom = min(aim / size, MOST_ZOOM, (3 * MOST_PIXELS / rgb.size) ** 0.5)
     return network.view(rgb, zoom)
 
 
