@@ -21,7 +21,7 @@ def _cell(timing):
 def record(request):
     def add(work, size, route, ours, peer=None, aim=None, answers="", at_least=False):
         ratio = peer and peer.seconds / ours.seconds
-        shown = f"{'over ' * at_least}{ratio:.{1 if ratio < 20 else 0}f}" if peer else ""
+        shown = f"{'over ' * bool(at_least)}{ratio:.{1 if ratio < 20 else 0}f}" if peer else ""
         short = " **short**" if peer and aim and round(ratio, 1) < aim else ""
         row = (work, size, route, _cell(ours), _cell(peer), shown + short, f"{aim:g}" if aim else "", answers)
         request.config.stash.setdefault(ROWS, []).append(row)
