@@ -39,7 +39,8 @@ def test_a_saved_network_is_a_starting_point_and_survives_narrowing():
     import torch
 
     from wheatnb.canopy.pretraining.architecture import CanopyNet
-    from wheatnb.canopy.pretraining.surgery import load_exported, narrow
+    from wheatnb.canopy.pretraining.pruning import narrow
+    from wheatnb.learn.restoring import load_exported
 
     models = Path(__file__).parent / "models"
     image, network = read_image(models / "photo.png")[:192, :224], load_model(models / "fast-v1").network

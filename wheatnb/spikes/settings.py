@@ -27,6 +27,8 @@ class Settings:
         Passes over the training spikes. None takes as many as show the network ``crops`` pictures.
     imgsz : (int, int)
         Height and width to which each upright crop is stretched; multiples of 32.
+    optimizer : {"AdamW", "SGD", "Muon"}
+        Muon learns more from each step of a long run. It needs PyTorch 2.9, and a CPU or CUDA.
     lr0, lrf : float
         The first learning rate, and the share of it left at the end.
     warmup : float
@@ -78,7 +80,7 @@ class Settings:
                 len(sides) == 2 and all(n >= 64 and n % 32 == 0 for n in sides),
                 "multiples of 32 from 64",
             ),
-            "optimizer": (self.optimizer in ("AdamW", "SGD"), "AdamW or SGD"),
+            "optimizer": (self.optimizer in ("AdamW", "SGD", "Muon"), "AdamW, SGD or Muon"),
             "lr0": (self.lr0 > 0, "above 0"),
             "momentum": (0 < self.momentum < 1, "between 0 and 1"),
             "augment": (self.augment in ("random", "paper", "none"), "random, paper or none"),

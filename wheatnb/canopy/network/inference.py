@@ -17,6 +17,7 @@ from wheatnb.locations import PACKAGE
 KIND = "canopy"
 SHIPPED = PACKAGE / "models" / "canopy"
 EAR_SIZE = 40.0  # the usual ear in the network's input: root of its box's area, in pixels
+WARMTH = 0.3  # the log of mean red over mean blue in the network's input
 STRIDE = 4  # input pixels per cell of the ear maps
 TILE, HALO = 1664, 256  # the halo exceeds the network's reach, so a tile's core is as in the whole image
 _STRIDES = {"classes": 1, "ears": STRIDE, "decoder": STRIDE, "encoder": 16, "scene": 32}
@@ -61,6 +62,7 @@ class Network:
     thresholds : dict
         ``ear``, the score from which a centre is counted; ``foreign``, the answer of `gate` past which a
         picture is no canopy; ``sharpness``, ``strangeness`` and ``sureness``, past which it is doubtful.
+        With ``warmth``, each image is `balanced` to that value before the network sees it.
     familiar : dict
         The ``mean`` and ``whitening`` of the encoder's features on wheat, and the features and
         ``labels`` of a few training ``pixels``.
@@ -84,12 +86,13 @@ class Network:
     def view(self, rgb: np.ndarray, zoom: float) -> View:
         """Run on (H, W, 3) uint8 pixels magnified by about `zoom`."""
         image = resized(rgb, zoom)
+        seen = balanced(image, self.thresholds["warmth"]) if "warmth" in self.thresholds else image
         runner = session(self.graph)
         parts = list(product(_spans(image.shape[0]), _spans(image.shape[1])))
         grids: dict[str, Any] = {}
         strides = {name: step for name, step in _STRIDES.items() if self.glances or name != "scene"}
         for (rows, top, bottom), (columns, left, right) in parts:
-            batch = as_batch(image[rows, columns])
+            batch = as_batch(seen[rows, columns])
             results = runner.run(list(strides), {"image": batch})
             for (name, step), (result,) in zip(strides.items(), results, strict=True):
                 result = _interleaved(result) if name == "classes" and self.glances else result
@@ -114,6 +117,17 @@ class Network:
 def as_batch(image: np.ndarray) -> np.ndarray:
     """Turn (h, w, 3) uint8 pixels into a network's (1, 3, h, w) float32 input."""
     return np.array([cv2.split(image)], np.float32)
+
+
+def balanced(rgb: np.ndarray, warmth: float = WARMTH) -> np.ndarray:
+    """Scale red against blue until the log of the ratio of their means is `warmth`.
+
+    That undoes the colour of the light and the camera's white balance. Green, which tells plants from soil,
+    stays as it is.
+    """
+    red, _, blue, _ = np.add(cv2.mean(rgb), 0.5)
+    gain = np.exp(np.clip(warmth - np.log(red / blue), -1, 1) / 2)
+    return cv2.transform(rgb, np.diag([gain, 1, 1 / gain]))
 
 
 def _interleaved(quarters: np.ndarray) -> np.ndarray:

@@ -12,8 +12,9 @@ from wheatnb.canopy.pretraining.clutter import random_clutter
 from wheatnb.canopy.pretraining.examples import Example
 from wheatnb.data.masks import EAR, NO_DATA, SOIL
 
-FAR_SHARE = 0.14  # of the crops are cut at almost any magnification, to teach the size of the ears
-CLUTTER_SHARE = 0.2
+FAR_SHARE = 0.1  # of the crops are cut at almost any magnification, to teach the size of the ears
+CLUTTER_SHARE = 0.15
+CROWDED_SHARE = 0.35  # of the crops with a box on every ear get more ears laid over their own
 
 _GRID = np.stack(np.meshgrid(*[np.linspace(-0.45, 0.45, 10)] * 2), axis=-1).reshape(-1, 2)
 _DISC = _GRID[np.hypot(*_GRID.T) <= 0.5]
@@ -68,11 +69,11 @@ def relight(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     saturation = 0.0 if rng.random() < 0.01 else np.exp(rng.normal(0, 0.22))
     hue = rng.normal(0, 0.06) * np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]])
     image = cv2.transform(image, grey + saturation * (np.eye(3) - grey + hue))
-    if rng.random() < 0.1:
+    if rng.random() < 0.15:
         shade = cv2.resize(rng.random((4, 4), np.float32), image.shape[:2], interpolation=cv2.INTER_CUBIC)
-        image = (image * (8 * (shade - 0.35)).clip(rng.uniform(0.4, 0.8), 1)[..., None]).astype(np.uint8)
-    curve = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.18))
-    curve = curve * np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.07, 3)) + rng.normal(0, 0.015)
+        image = (image * (8 * (shade - 0.35)).clip(rng.uniform(0.25, 0.8), 1)[..., None]).astype(np.uint8)
+    curve = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.22))
+    curve = curve * np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.06, 3)) + rng.normal(0, 0.015)
     image = cv2.LUT(image, (255 * curve.clip(0, 1)).astype(np.uint8)[:, None])
     chance = rng.random()
     if chance < 0.3:
@@ -138,6 +139,18 @@ def _hide(crop: Crop, laid: np.ndarray) -> None:
     crop.maps[2, _cells(laid, 10) & _cells(~laid, 10)] = 0
 
 
+def _crowd(crop: Crop, top: Crop) -> None:
+    """Lay the ears of `top` over `crop`. An ear below still counts, unless nearly all of it is hidden."""
+    cover = cv2.GaussianBlur(cv2.dilate((top.mask == EAR).astype(np.float32), np.ones((3, 3))), (0, 0), 0.8)
+    crop.image = cv2.blendLinear(top.image, crop.image, cover, 1 - cover)
+    crop.mask[cover > 0.5] = EAR
+    hidden = _cells(cv2.blur(cover, (21, 21)) > 0.8, 4) & (crop.maps[0] > 0.01)
+    crop.maps[::2, hidden] = 0
+    above = top.maps[0] > np.maximum(crop.maps[0], 0.01)
+    crop.maps[:, above] = top.maps[:, above]
+    crop.maps[2, _cells(cover > 0.5, 4) & (top.maps[2] == 0)] = 0
+
+
 def mixed_crop(
     examples: Sequence[Example], size: int, rng: np.random.Generator, pictures: Sequence[Example] = ()
 ) -> Crop:
@@ -158,11 +171,14 @@ def mixed_crop(
     """
     example, other = (examples[index] for index in rng.integers(len(examples), size=2))
     far = rng.random() < FAR_SHARE
-    crop = random_crop(example, size, rng, rng.uniform(-2.8, 1.8) if far else rng.triangular(-1, 0, 0.8))
+    octaves = rng.uniform(-2.8, 1.8) if far else rng.triangular(-1, 0, 0.8)
+    crop = random_crop(example, size, rng, octaves)
     chance = rng.random()
     if example.ear_size is None:
         crop.image = crop.image[..., rng.permutation(3)] if chance < 0.5 else crop.image
         crop.image = 255 - crop.image if rng.random() < 0.3 else crop.image
+    elif example.counted and not far and chance < CROWDED_SHARE:
+        _crowd(crop, random_crop(example, size, rng, octaves))
     elif not example.counted and not far and chance < 0.35:
         top = random_crop(other, size, rng, rng.triangular(-1, 0, 0.8))
         laid = top.mask == EAR

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
-from wheatnb.canopy.network.inference import Network
+from wheatnb.canopy.network.inference import Network, balanced
 from wheatnb.data.masks import EAR, LEAF, NO_DATA, SOIL
 
 NOT_EAR = 3  # soil or leaf: all that a box label says of the pixels outside every box
@@ -49,11 +49,11 @@ class Example:
         return np.where(self.mask > LEAF, NO_DATA, self.mask).astype(np.uint8)
 
     def reduced(self, zoom: float) -> np.ndarray:
-        """The image at the half-octave just above `zoom`, from which a warp does not alias."""
+        """The `balanced` image at the half-octave just above `zoom`, from which a warp does not alias."""
         level = min(1.0, 2 ** (np.ceil(2 * np.log2(zoom)) / 2))
         if level not in self._reduced:
-            self._reduced[level] = cv2.resize(
-                self.image, None, fx=level, fy=level, interpolation=cv2.INTER_AREA
+            self._reduced[level] = balanced(
+                cv2.resize(self.image, None, fx=level, fy=level, interpolation=cv2.INTER_AREA)
             )
         return self._reduced[level]
 

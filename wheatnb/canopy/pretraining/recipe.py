@@ -12,7 +12,7 @@ from wheatnb.canopy.evaluation.scores import card_scores, confusion
 from wheatnb.canopy.model import CanopyModel, new_card
 from wheatnb.canopy.network.counting import best_threshold, network_ears, soft_counts
 from wheatnb.canopy.network.doubts import MANY_EARS
-from wheatnb.canopy.network.inference import Network, class_mask, resized
+from wheatnb.canopy.network.inference import WARMTH, Network, balanced, class_mask, resized
 from wheatnb.canopy.network.screening import patch_features, sharpness, strangeness
 from wheatnb.canopy.network.zoom import best_view, working_zoom
 from wheatnb.canopy.pretraining.examples import Example
@@ -62,10 +62,11 @@ def finish_model(
 
     fields = [one for one in trained if one.ear_size]
     typical = [
-        resized(one.image, working_zoom(one.ear_size or max(one.image.shape) / 6, one.image.shape))
+        balanced(resized(one.image, working_zoom(one.ear_size or max(one.image.shape) / 6, one.image.shape)))
         for one in trained[:: len(trained) // 48 or 1]
     ]
-    network = Network(export_onnx(net, typical, ear_bias), {"foreign": most_foreign}, {})
+    fixed = {"foreign": most_foreign, "warmth": WARMTH}
+    network = Network(export_onnx(net, typical, ear_bias), fixed, {})
     measured = [
         one for i, one in enumerate(fields) if not one.counted or i % (len(fields) // _MEASURED + 1) == 0
     ]
@@ -88,8 +89,7 @@ def finish_model(
             errors.append(soft_counts(found, _CANDIDATES) - len(example.boxes))
         else:
             counts += confusion(example.mask, mask)
-    thresholds = {
-        "foreign": most_foreign,
+    thresholds = fixed | {
         "sharpness": 0.9 * np.quantile(sharp, 0.01),
         "strangeness": 1.2 * np.quantile(distances, 0.99),
         "ear": _CANDIDATES[best_threshold(np.array(errors))] if errors else 0.35,

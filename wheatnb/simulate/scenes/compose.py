@@ -270,7 +270,7 @@ def compose_scene(
         learns, and one scene in three is like the finder's close look at one spike.
     hand_held : bool, optional
         True gives one spike near the middle of a canopy, and False never gives a canopy. By default about
-        one scene in five has a canopy behind it.
+        one scene in four has a canopy behind it.
 
     Returns
     -------
@@ -289,7 +289,7 @@ def compose_scene(
     matrix = _placing(rng.uniform(150, 360, 2), size / 2, rng.uniform(0, 7), zoom, zoom)
     board = stock.surfaces[rng.integers(len(stock.surfaces))]
     table = _Table(cv2.warpAffine(board, matrix, shape[::-1], borderMode=cv2.BORDER_REFLECT), rng)
-    in_field = bool(stock.canopies) and (rng.random() < 0.22 if hand_held is None else hand_held)
+    in_field = bool(stock.canopies) and (rng.random() < 0.27 if hand_held is None else hand_held)
     if in_field:
         table.lay_field(
             stock.canopies[int(rng.integers(len(stock.canopies)))], rng.choice((0, rng.uniform(0.7, 6)))
@@ -411,13 +411,13 @@ def _lay_spikes(table: _Table, stock: Stock, length: float, close: bool, alone: 
     for spike in spikes[:3]:
         chance = rng.random()
         down = (spike.axis[0] - spike.axis[-1]) / length
-        if chance < (0.4 if alone else 0.08):  # Fingers or a clamp hold the stem, or the lowest spikelets.
+        if chance < (0.45 if alone else 0.08):  # Fingers or a clamp hold the stem, or the lowest spikelets.
             reach = length * rng.uniform(0.8, 1.6)
-            grip = spike.axis[0] + down * length * rng.uniform(0.05, 0.6)
+            grip = spike.axis[0] + down * length * rng.uniform(-0.15, 0.6)
             side = np.arctan2(-down[1], -down[0]) + rng.uniform(-1.6, 1.6)
             place = grip - 0.33 * reach * np.array([np.cos(side), np.sin(side)])
             table.lay_prop(stock.hands if rng.random() < 0.7 else stock.props, place, side, reach)
-        elif chance > (0.75 if length > 90 else 0.92):  # Something lies on the spike.
+        elif chance > (0.72 if length > 90 else 0.92):  # Something lies on the spike.
             place = spike.axis[rng.integers(len(spike.axis))] + rng.normal(0, 0.08 * length, 2)
             table.lay_prop(stock.props, place, rng.uniform(0, 7), length * rng.uniform(0.3, 1))
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from wheatnb.data.images import shrink
 from wheatnb.simulate.spikes.anatomy import grow_spike, pose_spike, random_form
@@ -54,10 +55,10 @@ class Cutout:
 
 
 def middle_line(body: np.ndarray) -> np.ndarray:
-    """A parabola through the mask of an upright body, as (AXIS_POINTS, 2) points from the bottom up."""
+    """A smooth curve through the mask of an upright body, as (AXIS_POINTS, 2) points from the bottom up."""
     rows, columns = np.nonzero(body)
     y = np.linspace(rows.max() + 0.5, rows.min() - 0.5, AXIS_POINTS)
-    return np.c_[np.polyval(np.polyfit(rows, columns, 2), y), y] + 0.5
+    return np.c_[np.polyval(np.polyfit(rows, columns, 3), y), y] + 0.5
 
 
 def _cutout(picture: np.ndarray, body: np.ndarray) -> Cutout:
@@ -239,3 +240,41 @@ def with_awns(cutout: Cutout, seed: int) -> Cutout:
         behind = cv2.add(layer, cv2.multiply(behind, cv2.merge([255 - layer[..., 3]] * 4), scale=1 / 255))
     dressed = _cutout(behind, body > 127)
     return dressed if cutout.directed else replace(dressed, directed=False)
+
+
+def bent(cutout: Cutout, seed: int) -> Cutout:
+    """Bend a cut-out sideways, along its whole length or sharply at one place, as spikes dry.
+
+    Parameters
+    ----------
+    cutout : Cutout
+    seed : int
+
+    Returns
+    -------
+    Cutout
+    """
+    rng = np.random.default_rng([17, seed])
+    height = len(cutout.pictures[0])
+    base, tip = cutout.axis[[0, -1], 1].astype(int).clip(0, height - 1)
+    along = (base - np.arange(height)) / LENGTH
+    turns = np.tanh((along - rng.uniform(0.15, 0.7)) / rng.uniform(0.1, 0.6))
+    turns *= rng.choice((-1, 1)) * np.radians(rng.uniform(25, 85)) / (turns[tip] - turns[base])
+    turns -= turns[tip:base].mean()
+    # Each row is laid across the new middle line, and the rows in between are filled in.
+    heading = np.c_[np.sin(turns), -np.cos(turns)]
+    line = -np.cumsum(heading, axis=0)
+    line += LENGTH + 32 - line.min(axis=0)
+    size = (line.max(axis=0) + LENGTH + 32).astype(int)
+    places = np.indices(size[::-1] // 4)[::-1].reshape(2, -1).T * 4 + 1.5
+    rows = KDTree(line).query(places)[1]
+    away = places - line[rows]
+    source = np.c_[
+        cutout.axis[:, 0].mean() + (away * heading[rows, ::-1] * (-1, 1)).sum(axis=1),
+        rows - (away * heading[rows]).sum(axis=1),
+    ]
+    source = cv2.resize(source.reshape(*size[::-1] // 4, 2).astype(np.float32), None, fx=4, fy=4)
+    picture, body = (
+        cv2.remap(levels[0], source, None, cv2.INTER_LINEAR) for levels in (cutout.pictures, cutout.bodies)
+    )
+    return replace(_cutout(picture, body > 127), awns=np.nan, directed=cutout.directed)

@@ -155,7 +155,9 @@ def spike_photo(
     return SpikePhoto(image, shapes, spikes, corners, homography)
 
 
-def spike_close_up(seed: int, height: int = 512, named: bool = False) -> tuple[np.ndarray, list[Shape]]:
+def spike_close_up(
+    seed: int, height: int = 512, named: bool = False, behind: np.ndarray | None = None
+) -> tuple[np.ndarray, list[Shape]]:
     """Simulate an upright spike that fills a narrow photo, with random form, light and background.
 
     This is what the shipped spikelet model learns from. Two in three are side views.
@@ -168,6 +170,8 @@ def spike_close_up(seed: int, height: int = 512, named: bool = False) -> tuple[n
     named : bool
         Draw one of paper 2's varieties at one of its stages instead, two in three from the front.
         The spikelets are then labelled with both, such as ``Z618_efs``.
+    behind : (H, W, 3) uint8, optional
+        A picture, such as a canopy, of which a part takes the place of the plain board.
 
     Returns
     -------
@@ -182,7 +186,10 @@ def spike_close_up(seed: int, height: int = 512, named: bool = False) -> tuple[n
     else:
         form, look = random_form(rng, frontal=view == "frontal"), random_look(rng)
     spike = grow_spike(form, rng, stem=rng.uniform(3, 15) if rng.random() < 0.12 else 60)
-    bend = rng.normal(0, 14)
+    bend = rng.normal(0, 14 if rng.random() < 0.8 else 35)
+    if rng.random() < 0.2:  # A lamp at one side leaves the other row in shade.
+        light = (rng.choice((-1, 1)) * rng.uniform(0.6, 1.4), rng.normal(-0.3, 0.4), 0.7)
+        look = replace(look, light=light, ambient=rng.uniform(0.2, 0.5))
     spike = pose_spike(
         spike, VIEWS[view] + rng.triangular(-40, 0, 40) * (0.5 if named else 1), bend, -bend / 2
     )
@@ -196,6 +203,8 @@ def spike_close_up(seed: int, height: int = 512, named: bool = False) -> tuple[n
     colours = [*BACKGROUNDS.values(), (175, 185, 230), tuple(rng.uniform(0, 255, 3))]
     colour = np.array(colours[rng.choice(len(colours), p=(0.2, 0.25, 0.13, 0.1, 0.1, 0.1, 0.12))])
     canvas = _backdrop(tuple(shape), colour * rng.uniform(0.7, 1.15), rng.uniform(0, 0.2), rng)
+    if behind is not None:
+        canvas = _part_of(behind, tuple(shape), rng)
     for _ in range(rng.poisson(0.7)):  # the edge of a tag, chart, frame or clip
         box = (
             rng.choice((-1, 1)) * rng.uniform(18, 35) - 8,
@@ -241,6 +250,16 @@ def _camera(size: int, tilt: float, field: float, rng: np.random.Generator) -> n
 def _backdrop(shape: tuple[int, ...], colour: Any, unevenness: float, rng: np.random.Generator) -> np.ndarray:
     light = cv2.resize(rng.normal(1, unevenness, (3, 3)), (48, 48), interpolation=cv2.INTER_CUBIC)
     return cv2.resize(np.clip(light[..., None] * colour, 0, 255).astype(np.uint8), shape[::-1])
+
+
+def _part_of(picture: np.ndarray, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """A random part of a picture, enlarged to `shape`, and often out of focus."""
+    zoom = max(np.divide(shape, picture.shape[:2])) * np.exp(rng.uniform(0, 1.4))
+    height, width = np.divide(shape, zoom).astype(int)
+    top, left = rng.integers(np.subtract(picture.shape[:2], (height, width)) + 1)
+    part = picture[top : top + height, left : left + width]
+    soft = cv2.GaussianBlur(part, (0, 0), max(rng.uniform(-6, 10) / zoom, 0.3))
+    return cv2.convertScaleAbs(cv2.resize(soft, shape[::-1]), alpha=rng.uniform(0.6, 1.3))
 
 
 def _project(homography: np.ndarray, box: tuple[float, ...]) -> np.ndarray:

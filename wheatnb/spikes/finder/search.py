@@ -44,6 +44,11 @@ class Search:
     canopy: bool
 
 
+def read_graph(folder: str | Path) -> bytes:
+    """The network of a saved finder, as ONNX."""
+    return _graph(Path(folder), model_file(folder, GRAPH).stat().st_mtime_ns)
+
+
 @lru_cache(maxsize=2)
 def _graph(folder: Path, saved_at: int) -> bytes:
     load_card(folder, KIND)
@@ -120,7 +125,7 @@ class _Photo:
         size = [-(-side // step) for side in image.shape[1::-1]]
         self.small = shrink(cv2.resize(image, size) if step > 1 else image, SIDES[-1])
         self.image, self.size = image, np.array(image.shape[1::-1])
-        self.graph = _graph(folder, model_file(folder, GRAPH).stat().st_mtime_ns)
+        self.graph = read_graph(folder)
         self.reduction = max(image.shape[:2]) / max(self.small.shape[:2])
 
     def look(self, crop: Crop, size: Size) -> Look:

@@ -9,16 +9,15 @@ import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from wheatnb.data.files import atomic_path
-from wheatnb.learn.fitting import Optimiser, autocast, block, double
+from wheatnb.learn.fitting import as_batch, autocast, block, descend, double
+from wheatnb.learn.restoring import load_exported
 from wheatnb.learn.rounding import rounded_graph
 from wheatnb.learn.runtime import onnx_graph
 from wheatnb.learn.saved.folder import saving_model
 from wheatnb.spikes.finder import maps as planes
 from wheatnb.spikes.finder.maps import Scene, true_maps
-from wheatnb.spikes.finder.search import GRAPH, KIND
+from wheatnb.spikes.finder.search import GRAPH, KIND, read_graph
 
 ENCODER = "resnet18.tv_in1k"
 _POINTS = slice(planes.MIDDLE, planes.TIP + 1)
@@ -84,6 +83,7 @@ def fit_finder(
     steps: int = 6000,
     batch: int = 10,
     learning_rate: float = 4e-3,
+    start: str | Path | None = None,
     pretrained: bool = True,
     checkpoint: Path | None = None,
     progress: Callable[[int, float], object] | None = None,
@@ -97,9 +97,11 @@ def fit_finder(
     steps, batch : int
         Steps of the optimiser, and scenes in each.
     learning_rate : float
-        It holds for half of the steps, and then falls to nothing.
+        It holds for 45% of the steps, and then falls to almost nothing.
+    start : path, optional
+        A saved finder, whose weights are the starting point.
     pretrained : bool
-        Start from ImageNet weights, which are downloaded once.
+        Without `start`, begin from ImageNet weights, which are downloaded once.
     checkpoint : Path, optional
         Written every 250 steps; a run that finds it goes on from there.
     progress : callable, optional
@@ -112,40 +114,21 @@ def fit_finder(
     losses : list of float
     """
     torch.manual_seed(0)
-    net = FinderNet(pretrained).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    decay = 1 - min(1.0, 40 / steps)
-    average = AveragedModel(net, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True).eval()
-    optimiser = Optimiser(net)
-    parts = {"net": net, "average": average, **optimiser.parts}
-    losses: list[float] = []
-    if checkpoint and checkpoint.exists():
-        state = torch.load(checkpoint, weights_only=True)
-        losses = state["losses"]
-        for name, part in parts.items():
-            part.load_state_dict(state[name])
-    for step in range(len(losses), steps):
-        rng = np.random.default_rng(step)
+    net, rng = FinderNet(pretrained and not start), np.random.default_rng(steps)
+    if start:
+        load_exported(net, read_graph(start), as_batch([scene(rng).image for _ in range(8 * batch)]))
+
+    def loss_of(step: int) -> Tensor:
+        rng = np.random.default_rng([steps, step])
         scenes = [scene(rng) for _ in range(batch)]
         truth, weights = (
             torch.from_numpy(np.stack(part)) for part in zip(*map(true_maps, scenes), strict=True)
         )
         with autocast():
-            drawn = net(torch.from_numpy(np.stack([s.image for s in scenes])).permute(0, 3, 1, 2).float())
-        loss = map_loss(drawn.contiguous(), truth, weights)
-        net.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(net.parameters(), 5.0)
-        optimiser.step(learning_rate * min((step + 1) / (0.012 * steps), 1, 2.02 - 2 * step / steps))
-        average.update_parameters(net)
-        losses.append(loss.item())
-        if progress:
-            progress(step, losses[-1])
-        if checkpoint and (step + 1) % 250 == 0:
-            with atomic_path(checkpoint) as path:
-                torch.save(
-                    {name: part.state_dict() for name, part in parts.items()} | {"losses": losses}, path
-                )
-    return average.module, losses
+            drawn = net(as_batch([one.image for one in scenes]))
+        return map_loss(drawn.contiguous(), truth, weights)
+
+    return descend(net, loss_of, steps, learning_rate, 0.4, checkpoint, progress)
 
 
 def save_finder(

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
@@ -20,6 +19,7 @@ from torch.nn.functional import avg_pool2d, cross_entropy
 
 from wheatnb.data.files import atomic_path
 from wheatnb.errors import InputError
+from wheatnb.learn.fitting import Optimiser, muon
 from wheatnb.learn.runtime import onnx_graph
 from wheatnb.locations import cache_home
 from wheatnb.spikes.settings import MODELS, Settings
@@ -163,16 +163,17 @@ def export(weights: Weights, n_classes: int, size: tuple[int, int]) -> bytes:
     return onnx_graph(_Exported(network, shortcut), example, ["candidates", "prototypes"], {})
 
 
-def halved(graph: bytes) -> bytes:
-    """The same graph with its large tensors stored in half precision. It still computes in single."""
-    model = onnx.load_from_string(graph)
-    for tensor in model.graph.initializer:
-        if tensor.data_type == onnx.TensorProto.FLOAT and len(tensor.dims) == 4:
-            name, values = tensor.name, onnx.numpy_helper.to_array(tensor)
-            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            cast = onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
-            model.graph.node.insert(0, cast)
-    return model.SerializeToString()
+def _optimiser(network: torch.nn.Module, settings: Settings) -> Optimiser:
+    if settings.optimizer == "Muon":
+        return muon(network, weight_decay=settings.weight_decay)
+    learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    groups = [
+        {"params": [p for p in learnt if p.ndim > 1], "weight_decay": settings.weight_decay},
+        {"params": [p for p in learnt if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    if settings.optimizer == "AdamW":
+        return Optimiser({"adamw": torch.optim.AdamW(groups, betas=(settings.momentum, 0.999), fused=True)})
+    return Optimiser({"sgd": torch.optim.SGD(groups, momentum=settings.momentum, nesterov=True)})
 
 
 class Learner:
@@ -193,15 +194,7 @@ class Learner:
         self._criterion.nc = self._criterion.assigner.num_classes = 1
         self._criterion.assigner.register_forward_hook(self._keep_assignment)
         self._average = ModelEMA(network, decay=1 - min(10 / steps, 1), tau=max(steps / 2, 1))
-        learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        groups = [
-            {"params": [p for p in learnt if p.ndim > 1], "weight_decay": settings.weight_decay},
-            {"params": [p for p in learnt if p.ndim <= 1], "weight_decay": 0.0},
-        ]
-        if settings.optimizer == "AdamW":
-            self._optimiser = torch.optim.AdamW(groups, betas=(settings.momentum, 0.999), fused=True)
-        else:
-            self._optimiser = torch.optim.SGD(groups, momentum=settings.momentum, nesterov=True)
+        self._optimiser = _optimiser(network, settings)
         if self.device.type == "cuda":
             self._bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
         else:  # emulated, bfloat16 is slower than single precision
@@ -209,13 +202,11 @@ class Learner:
 
     def step(self, batch: Mapping[str, np.ndarray], rate: float) -> np.ndarray:
         """Learn from one batch at a learning rate; returns its `LOSSES`."""
-        for group in self._optimiser.param_groups:
-            group["lr"] = rate
         total, parts = self._losses(self._network, batch)
-        self._optimiser.zero_grad()
+        self._network.zero_grad()
         total.backward()
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 10.0, foreach=self.device.type != "mps")
-        self._optimiser.step()
+        self._optimiser.step(rate)
         self._average.update(self._network)
         return parts
 
@@ -291,8 +282,9 @@ class Learner:
         """Write all that is needed to carry on, with ``notes`` for `checkpoint_notes`."""
         tensors = {f"network/{name}": tensor for name, tensor in self._network.state_dict().items()}
         tensors |= {f"average/{name}": tensor for name, tensor in self.weights.items()}
-        for index, state in self._optimiser.state_dict()["state"].items():
-            tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
+        for kind, optimiser in self._optimiser.parts.items():
+            for index, state in optimiser.state_dict()["state"].items():
+                tensors |= {f"{kind}.{index}/{name}": tensor for name, tensor in state.items()}
         write_weights(path, tensors | {"updates/count": torch.tensor(self._average.updates)}, notes=notes)
 
     def restore(self, path: Path) -> None:
@@ -305,8 +297,9 @@ class Learner:
         self._network.load_state_dict(parts.pop("network"))
         self._average.ema.load_state_dict(parts.pop("average"))
         self._average.updates = int(parts.pop("updates")["count"])
-        state = {int(index): tensors for index, tensors in parts.items()}
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
+        for kind, optimiser in self._optimiser.parts.items():
+            state = {int(part.split(".")[1]): own for part, own in parts.items() if part.startswith(kind)}
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
 
 
 def _discriminants(features: np.ndarray, wanted: np.ndarray, n_classes: int) -> np.ndarray:

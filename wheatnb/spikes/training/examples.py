@@ -7,7 +7,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from wheatnb.data.images import encode_image
+from wheatnb.data.images import encode_image, shrink
 from wheatnb.data.shapes import Shape
 from wheatnb.spikes.segmenter.detections import MASK_STRIDE
 from wheatnb.spikes.segmenter.upright import Crop, Size, crop_around
@@ -99,7 +99,7 @@ def view_example(
         _draw_line(picture, max(shape.bounds[3] for shape in shapes), rng)
     if recolour:
         picture = _recolour(picture, rng)
-    return _relight(picture, rng), shapes
+    return _relight(_spoil(picture, rng), rng), shapes
 
 
 def _draw_line(picture: np.ndarray, base: float, rng: np.random.Generator) -> None:
@@ -133,6 +133,28 @@ def _recolour(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         streaks = cv2.remap(streaks, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
         gain *= 1 + rng.uniform(0.02, 0.09) * streaks
     return cv2.multiply(picture, cv2.merge([gain] * 3), dtype=cv2.CV_8U)
+
+
+def _spoil(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Now and then shade one side, lose contrast, miss the focus, or leave the spike only a few pixels."""
+    height, width = picture.shape[:2]
+    if rng.random() < 0.15:
+        across = np.linspace(-1, 1, width, dtype=np.float32) * rng.choice((-1, 1)) * rng.uniform(2, 8)
+        shade = 1 - rng.uniform(0.2, 0.65) / (1 + np.exp(across))
+        picture = (picture * shade[:, None].astype(np.float32)).astype(np.uint8)
+    if rng.random() < 0.12:
+        picture = cv2.addWeighted(
+            picture, (kept := rng.uniform(0.35, 0.8)), picture, 0, (1 - kept) * picture.mean()
+        )
+    chance = rng.random()
+    if chance < 0.1:
+        spread = rng.uniform(0.004, 0.011) * height * np.exp(rng.normal(0, 0.15, 2))
+        return cv2.GaussianBlur(picture, (0, 0), spread[0], sigmaY=spread[1])
+    if chance < 0.25:
+        small = shrink(picture, round(height * rng.uniform(0.35, 0.8)))
+        packed = np.frombuffer(encode_image(small, ".jpg", quality=int(rng.integers(60, 96))), np.uint8)
+        return cv2.resize(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB), (width, height))
+    return picture
 
 
 def _relight(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:

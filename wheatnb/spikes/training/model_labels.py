@@ -42,13 +42,15 @@ def agreed_outlines(model: SpikeletModel, image: np.ndarray, spike: list[Shape],
     ]
 
 
-def with_awns(example: Example, rng: np.random.Generator) -> Example:
+def with_awns(example: Example, rng: np.random.Generator, behind: np.ndarray | None = None) -> Example:
     """Paint awns on a real spike that lies on a dark background, and sometimes change that background.
 
     Parameters
     ----------
     example : Example
     rng : Generator
+    behind : (H, W, 3) uint8, optional
+        A picture to put behind the spike, in place of a plain colour.
 
     Returns
     -------
@@ -61,7 +63,9 @@ def with_awns(example: Example, rng: np.random.Generator) -> Example:
     cover = np.maximum(
         np.clip((warmth - 8) / 15, 0, 1), cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 1)
     )
-    behind = np.full_like(image, rng.integers(5, 35) if rng.random() < 0.7 else rng.integers(0, 255, 3))
+    if behind is None:
+        behind = np.full_like(image, rng.integers(5, 35) if rng.random() < 0.7 else rng.integers(0, 255, 3))
+    behind = cv2.resize(behind[:, : len(behind) * image.shape[1] // len(image)], image.shape[1::-1])
     colour = np.percentile(image[inside], rng.uniform(60, 97), axis=0)
     awns = _awns(example, rng) if rng.random() < 0.85 else []
     width = np.sqrt(np.median([shape.area for shape in example.shapes])) * rng.uniform(0.04, 0.11)

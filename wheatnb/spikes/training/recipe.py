@@ -15,6 +15,7 @@ from wheatnb.data.files import sha256
 from wheatnb.data.labels.folder import read_labels
 from wheatnb.data.shapes import Shape
 from wheatnb.errors import InputError
+from wheatnb.learn.rounding import halved_graph
 from wheatnb.learn.saved.folder import CARD, check_model_folder, model_file, saving_model
 from wheatnb.learn.splits import split
 from wheatnb.locations import cache_home, find_path
@@ -170,7 +171,7 @@ def train_examples(
     with saving_model(out, KIND, facts, ignore=[CHECKPOINT]) as scratch:
         yolo.write_weights(scratch / WEIGHTS, yolo.with_classes(weights, 1) if practice else weights, True)
         stored = yolo.read_weights(scratch / WEIGHTS)[1]
-        (scratch / GRAPH).write_bytes(yolo.halved(yolo.export(stored, len(card["classes"]), settings.imgsz)))
+        (scratch / GRAPH).write_bytes(halved_graph(yolo.export(stored, len(card["classes"]), settings.imgsz)))
         facts |= _tune(SpikeletModel(scratch, facts), held_out) | {"history": history}
     (out / CHECKPOINT).unlink(missing_ok=True)
     return load_model(out)

@@ -1,3 +1,4 @@
+start: null
 steps: 30
 batch: 2
 dataset: simulated

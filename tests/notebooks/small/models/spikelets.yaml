@@ -6,5 +6,6 @@ copies: 2
 usable: 0.5
 epochs: 1
 n_test: 2
+field_datasets: []
 expect:
   recall: [0.7, 1]

@@ -1,10 +1,7 @@
-"""Start a network from a saved model's weights, and make it narrower."""
+"""Give a PyTorch network the weights of its ONNX export, so that a saved model can learn on."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-
-from wheatnb.canopy.pretraining.architecture import CanopyNet
 
 _WEIGHT_SIZE = 0.04  # root mean square of a kernel. Batch normalisation undoes it, but step sizes rely on it.
 
@@ -34,18 +31,20 @@ def _saved_kernels(graph: bytes) -> dict[str, tuple[Tensor, Tensor]]:
     return kernels
 
 
-def _set_kernels(layer: nn.Module, weights: Tensor) -> None:
+def set_kernels(layer: nn.Module, weights: Tensor) -> None:
+    """Replace the weights of a convolution, whose numbers of channels may change."""
     layer.weight = nn.Parameter(weights.contiguous())
     layer.out_channels, layer.in_channels = weights.shape[:2]  # type: ignore[assignment]
 
 
-def _set_norm(norm: nn.BatchNorm2d, weight: Tensor, bias: Tensor, mean: Tensor, variance: Tensor) -> None:
+def set_norm(norm: nn.BatchNorm2d, weight: Tensor, bias: Tensor, mean: Tensor, variance: Tensor) -> None:
+    """Replace all that a batch normalisation has learnt."""
     norm.weight, norm.bias, norm.num_features = nn.Parameter(weight), nn.Parameter(bias), len(weight)
     norm.running_mean, norm.running_var = mean, variance
 
 
 @torch.no_grad()
-def load_exported(net: CanopyNet, graph: bytes, batch: Tensor) -> None:
+def load_exported(net: nn.Module, graph: bytes, batch: Tensor) -> None:
     """Give `net` the weights of an exported network. `batch` restores the statistics that export folds in."""
     saved, norms, hooks = _saved_kernels(graph), _normalised(net), []
     for name, layer in net.named_modules():
@@ -56,56 +55,15 @@ def load_exported(net: CanopyNet, graph: bytes, batch: Tensor) -> None:
             layer.weight, layer.bias = nn.Parameter(weights), nn.Parameter(bias)
             continue
         gain = weights.flatten(1).square().mean(1).sqrt().clamp(min=1e-8) / _WEIGHT_SIZE
-        _set_kernels(layer, weights / gain[:, None, None, None])
+        set_kernels(layer, weights / gain[:, None, None, None])
 
         def unfold(
             norm: nn.BatchNorm2d, inputs: tuple[Tensor], gain: Tensor = gain, bias: Tensor = bias
         ) -> None:
             variance, mean = torch.var_mean(inputs[0], (0, 2, 3))
-            _set_norm(norm, gain * (variance + norm.eps).sqrt(), bias + gain * mean, mean, variance)
+            set_norm(norm, gain * (variance + norm.eps).sqrt(), bias + gain * mean, mean, variance)
 
         hooks.append(norms[layer].register_forward_pre_hook(unfold))
     net.eval()(batch)
     for hook in hooks:
         hook.remove()
-
-
-@torch.no_grad()
-def narrow(net: CanopyNet, widths: tuple[int, ...], batch: Tensor) -> None:
-    """Keep `widths` channels inside the residual blocks of each stage.
-
-    The kept channels are those that best predict the others on `batch`, and the next convolution takes the
-    others from that prediction (He, Zhang and Sun 2017).
-    """
-    stages = [getattr(net.encoder, f"layer{number}") for number in (1, 2, 3)]
-    blocks = [(block, width) for stage, width in zip(stages, widths, strict=True) for block in stage]
-    seen: dict[nn.Module, Tensor] = {}
-
-    def record(layer: nn.Module, inputs: tuple[Tensor]) -> None:
-        rows = inputs[0].transpose(0, 1).flatten(1)
-        seen[layer] = (rows @ rows.T).double() / rows.shape[1]
-
-    hooks = [block.conv2.register_forward_pre_hook(record) for block, _ in blocks]
-    net.eval()(batch)
-    for hook in hooks:
-        hook.remove()
-    for block, width in blocks:
-        moments, after = seen[block.conv2], block.conv2.weight
-        if width >= len(moments):
-            continue
-        moments = moments + 1e-4 * moments.diag().mean() * torch.eye(len(moments))
-        gain = block.bn2.weight / (block.bn2.running_var + block.bn2.eps).sqrt()
-        effect = (after * gain[:, None, None, None]).transpose(0, 1).flatten(1).double()
-        left, kept = moments.clone(), list[int]()
-        for _ in range(width):
-            explained = (left @ effect).square().sum(1) / left.diag().clamp(min=1e-12)
-            explained[kept] = -np.inf
-            kept.append(best := int(explained.argmax()))
-            left -= torch.outer(left[best], left[best]) / left[best, best]
-        mixing = torch.linalg.solve(moments[kept][:, kept], moments[kept]).float()
-        _set_kernels(block.conv2, torch.einsum("oihw,ki->okhw", after, mixing))
-        _set_kernels(block.conv1, block.conv1.weight[kept])
-        norm = block.bn1
-        _set_norm(
-            norm, *(part[kept] for part in (norm.weight, norm.bias, norm.running_mean, norm.running_var))
-        )
