@@ -8,20 +8,14 @@ import inspect
 import nbformat
 import pytest
 
-from wheatnb.locations import PACKAGE, shipped
+from docs.site.build import public_modules
+from wheatnb.locations import shipped
 
 TOP = shipped("notebooks")
 NOTEBOOKS = sorted(p.relative_to(TOP).as_posix() for p in TOP.rglob("*.ipynb") if ".ipynb_" not in str(p))
 
 
-def dotted(path):
-    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
-
-
-PUBLIC = sorted(
-    {dotted(stub.parent) for stub in PACKAGE.rglob("__init__.pyi")}
-    | {dotted(path) for path in PACKAGE.rglob("[!_]*.py") if "\n__all__" in path.read_text("utf-8")}
-)
+PUBLIC = public_modules()
 LONGEST_LIST = 25
 
 

@@ -17,7 +17,7 @@ from wheatnb.locations import PACKAGE
 TOP = PACKAGE.parent
 PROJECT = tomllib.loads((TOP / "pyproject.toml").read_text("utf-8"))["project"]
 LAYERS = [
-    {"errors", "locations", "kernel"},
+    {"errors", "locations", "kernel", "cores"},
     {"data"},
     {"cache"},
     {"learn", "scale"},

@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
-from sphinx.cmd.build import build_main
 
 from wheatnb.locations import PACKAGE
 from wheatnb.reports import run_notebooks
@@ -74,6 +73,8 @@ def gather(source: Path, only: str) -> None:
 
 
 if __name__ == "__main__":
+    from sphinx.cmd.build import build_main  # The tests import this file without Sphinx.
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", help="the folder for the site")
     parser.add_argument(

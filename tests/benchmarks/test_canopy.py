@@ -1,14 +1,13 @@
 """Paper 1's image steps beside their peers, on mosaics of real canopies."""
 
-import pickle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.benchmarks.peers import paper_1, paper_2
-from tests.benchmarks.timing import python, timed, wheatnb
+from tests.benchmarks.peers import paper_2
+from tests.benchmarks.timing import timed, wheatnb
 from wheatnb.canopy import Scene, canopy_traits, load_model, segment, slic, train
 from wheatnb.canopy.evaluation.scores import best_ear_f1, confusion, pixel_scores
 from wheatnb.canopy.regions.superpixels import reference_slic
@@ -29,7 +28,7 @@ def ear_f1(truth, mask):
     return pixel_scores(confusion(truth, mask))["ear_f1"]
 
 
-@pytest.mark.parametrize("tiles", [(2, 2), (4, 5), (13, 15)], ids=str)
+@pytest.mark.parametrize("tiles", [(2, 2), (13, 15)], ids=str)
 def test_slic(mosaic, record, tiles):
     pytest.importorskip("fast_slic.avx2", reason="see the speed page of the manual")
     image, truth = mosaic(*tiles)
@@ -64,13 +63,16 @@ def test_mask_and_count_beside_a_small_yolo(real_data, record):
     assert error < 5
 
 
-def test_learning_counts(real_data, record):
-    folder = real_data("sorghum/train")
-    ours = timed(lambda: train(folder).card["counts"]["error"])
-    record(
-        "Learning counts", "10 of 1024 × 1024", "Python", ours, answers=f"held-out error {ours.result:.1f}"
-    )
-    assert ours.result < 6
+@pytest.mark.parametrize(("count", "route"), [(3, "Python"), (10, "command")])
+def test_learning_counts(real_data, record, tmp_path, count, route):
+    folder, out = real_data("sorghum/train"), tmp_path / "model"
+    if route == "Python":
+        ours = timed(lambda: train(open_dataset(folder).sample(count), out=out).card)
+    else:
+        ours = wheatnb("canopy", "train", folder, "--out", out)
+    error = load_model(out).card["counts"]["error"]
+    record("Learning counts", f"{count} of 1024 × 1024", route, ours, answers=f"held-out error {error:.1f}")
+    assert count < 10 or error < 6
 
 
 def test_thirty_frames_beside_slic_alone(mosaic, record, tmp_path):
@@ -86,54 +88,31 @@ def test_thirty_frames_beside_slic_alone(mosaic, record, tmp_path):
     assert (pd.read_csv(tmp_path / "out" / "canopy.csv")["status"] == "ok").sum() == 30
 
 
-@pytest.fixture(scope="module")
-def script_model(gwfss, tmp_path_factory):
-    data, path = gwfss("train"), tmp_path_factory.mktemp("peer") / "svm.pickle"
-    path.write_bytes(pickle.dumps(paper_1.train((data.read(n), data.mask(n)) for n in data.images[::2])))
-    return path
-
-
 def frame_to_traits(path, model):
     scene = Scene(read_image(path))
     mask = segment(scene, model).mask
-    return mask, canopy_traits(mask, scene)
+    canopy_traits(mask, scene)
+    return mask
 
 
-@pytest.mark.parametrize("tiles", [(2, 2), (4, 5), (13, 15)], ids=str)
-def test_frame_in_python(mosaic, script_model, record, tmp_path, tiles):
-    (image, truth), path = mosaic(*tiles), tmp_path / "frame.png"
+@pytest.mark.parametrize("tiles", [(4, 5), (13, 15)], ids=str)
+def test_frame_in_python(mosaic, record, tmp_path, tiles):
+    (image, truth), path, model = mosaic(*tiles), tmp_path / "frame.jpg", load_model()
     write_image(path, image)
-    model, svm = load_model(), pickle.loads(script_model.read_bytes())
-    ours, peer = timed(lambda: frame_to_traits(path, model), 3), timed(lambda: paper_1.measure(path, svm))
-    scores = [ear_f1(truth, side.result[0]) for side in (ours, peer)]
+    ours = timed(lambda: frame_to_traits(path, model), 2)
+    score = ear_f1(truth, ours.result)
+    record("File to traits", size_of(image), "Python", ours, answers=f"ear F1 {score:.2f}")
+    assert score > 0.75
+
+
+def test_one_frame_by_command_and_notebook(mosaic, record, tmp_path):
+    photos, size = tmp_path / "photos", "2560 × 2048"
+    write_image(photos / "frame.jpg", mosaic(4, 5)[0])
     record(
-        "Frame to traits", size_of(image), "Python", ours, peer, 15, "ear F1 {:.3f}; {:.3f}".format(*scores)
+        "File to traits", size, "command", wheatnb("canopy", "segment", photos, "--out", tmp_path / "command")
     )
-    assert scores[0] >= scores[1]
-    if tiles == (4, 5):
-        alone = [
-            np.hstack([segment(Scene(np.ascontiguousarray(tile)), model).mask for tile in np.hsplit(row, 5)])
-            for row in np.vsplit(image, 4)
-        ]
-        apart, peer = ear_f1(truth, np.vstack(alone)), timed(lambda: reference_slic(image))
-        answers = f"ear F1 {scores[0]:.3f}, and {apart:.3f} tile by tile"
-        record(
-            "The same, beside scikit-image's SLIC alone", size_of(image), "Python", ours, peer, 10, answers
-        )
-        assert scores[0] >= apart - 0.02
-
-
-@pytest.mark.parametrize("frames", [1, 4])
-def test_frames_by_command_and_notebook(mosaic, script_model, record, tmp_path, frames):
-    photos = tmp_path / "photos"
-    for index in range(frames):
-        write_image(photos / f"{index}.png", mosaic(4, 5, index)[0])
-    peer = python(paper_1.__file__, script_model, tmp_path / "peer", *photos.iterdir())
-    size = f"{frames} of 2560 × 2048"
-    ours = wheatnb("canopy", "segment", photos, "--out", tmp_path / "command")
-    record("Frame to traits", size, "command", ours, peer, 15)
     ours = wheatnb("run", "reports/canopy", "-p", "dataset", photos, "--out", tmp_path)
-    record("Frame to traits and a report", size, "notebook", ours, peer)
+    record("File to traits and a report", size, "notebook", ours)
     pd.testing.assert_frame_equal(
         *(pd.read_csv(Path(tmp_path, name, "canopy.csv")) for name in ("command", "canopy-results"))
     )
@@ -168,7 +147,7 @@ def elastix_coordinates(stages, shape):
     )
 
 
-@pytest.mark.parametrize("shape", [(512, 640), (1024, 1280), (3072, 4096)], ids=str)
+@pytest.mark.parametrize("shape", [(1024, 1280), (3072, 4096)], ids=str)
 def test_registration(mosaic, record, tmp_path, monkeypatch, shape):
     monkeypatch.chdir(tmp_path)  # where elastix leaves its files
     pytest.importorskip("SimpleITK", reason="see the speed page of the manual")

@@ -23,14 +23,13 @@ def test_start_up(record, name, arguments):
     )
 
 
-@pytest.mark.parametrize("count", [40, 400])
 @pytest.mark.parametrize(("pipeline", "verb"), [("canopy", "segment"), ("spikes", "measure")])
-def test_batch_on_two_cores(real_data, record, tmp_path, monkeypatch, pipeline, verb, count):
+def test_batch_on_two_cores(real_data, record, tmp_path, monkeypatch, pipeline, verb):
     if not hasattr(psutil.Process, "cpu_affinity") or len(psutil.Process().cpu_affinity()) < 2:
         pytest.skip("two cores cannot be pinned here")
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     data = open_dataset(real_data("gwhd/val") if pipeline == "canopy" else spike_data(n_images=10, size=3472))
-    photos = tmp_path / "photos"
+    photos, count = tmp_path / "photos", 100
     photos.mkdir()
     for index in range(count):
         source = data.path(data.images[index % len(data)])

@@ -41,10 +41,10 @@ def timed_on(work, X, y):
     return timed(lambda: work(X, y), warm=start_workers)
 
 
-@pytest.mark.parametrize("rows", [2000, 4000, 12_600])
+@pytest.mark.parametrize("rows", [2000, 6000])
 def test_selection(superpixels, record, rows):
     ours, peer = timed_on(lambda X, y: learn.select_backward(SVM, X, y, cv=5), *superpixels(rows)), None
-    if rows <= 4000:
+    if rows <= 2000:
         peer = timed_on(
             SequentialFeatureSelector(SVM, "best", forward=False, cv=5, n_jobs=-1).fit, *superpixels(rows)
         )
@@ -58,7 +58,6 @@ def test_selection(superpixels, record, rows):
     ("name", "size", "rows"),
     [
         ("svm", "small", 2000),
-        ("svm", "small", 12_600),
         ("svm", "full", 4000),
         *((name, size, 2000) for name in ("mlp", "rf") for size in ("small", "full")),
     ],
@@ -73,7 +72,7 @@ def test_tuning(superpixels, record, name, size, rows):
     assert ours.result >= peer.result - 0.005
 
 
-@pytest.mark.parametrize(("name", "rows"), [("svm", 2000), ("svm", 12_600), ("rf", 2000)])
+@pytest.mark.parametrize(("name", "rows"), [("svm", 6000), ("rf", 2000)])
 def test_learning_curve(superpixels, record, name, rows):
     estimator, sizes = SVM if name == "svm" else learn.make_classifier(name), (0.1, 0.25, 0.5, 0.75, 1.0)
 

@@ -16,7 +16,7 @@ import pytest
 import yaml
 
 from tests.benchmarks.peers.paper_2 import ultralytics
-from tests.benchmarks.timing import timed
+from tests.benchmarks.timing import OLDER_PROCESSOR, timed, wheatnb
 from wheatnb import spikes
 from wheatnb.data.dataset import open_dataset
 from wheatnb.data.images import write_image
@@ -76,11 +76,25 @@ def stock_training(folder, counts, goal, limit):
     return curve
 
 
+def count_error(model, data):
+    pairs = [(model.predict(data.read(name)), shapes) for name, shapes in read_labels(data).items()]
+    return np.mean([abs(sum(map(len, found)) - len(shapes)) for found, shapes in pairs])
+
+
+def test_training_without_bfloat16(real_data, record, tmp_path, monkeypatch):
+    for name, value in OLDER_PROCESSOR.items():
+        monkeypatch.setenv(name, value)
+    run = wheatnb("spikes", "train", real_data("spikes-black/train"), "--out", tmp_path / "model")
+    error = count_error(spikes.load_model(tmp_path / "model"), open_dataset(real_data("spikes-black/val")))
+    record(
+        "Spikelet training, without bfloat16", "44 photos", "command", run, answers=f"count error {error:.2f}"
+    )
+
+
 def test_training_to_equal_count_error(real_data, record, tmp_path):
     train, val = (open_dataset(real_data(f"spikes-black/{part}")) for part in ("train", "val"))
     ours = timed(partial(spikes.train, train, tmp_path / "model", progress=False))
-    pairs = [(ours.result.predict(val.read(name)), shapes) for name, shapes in read_labels(val).items()]
-    error = np.mean([abs(sum(map(len, found)) - len(shapes)) for found, shapes in pairs])
+    error = count_error(ours.result, val)
     held = ours.result.card["training"]["held_out"]
     write_crops(train.subset(set(train.images) - set(held)), tmp_path / "train")
     write_crops(train.subset(held), tmp_path / "val")

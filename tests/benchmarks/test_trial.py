@@ -3,13 +3,15 @@
 import warnings
 from functools import partial
 
+import pandas as pd
 import pytest
 
 from tests.benchmarks.timing import timed, wheatnb
+from wheatnb.data import open_dataset, read_ears
 from wheatnb.simulate.sheet import variety_trial
 
 pytestmark = pytest.mark.benchmark
-SIZE = "500 varieties × 2, alpha lattice with columns"
+SIZE = "{} varieties × 2"
 
 
 def ours(table):
@@ -33,17 +35,30 @@ def peer(table):
     return fit.vcomp[-1]
 
 
-def test_analysis(record):
-    large, small = variety_trial(500), variety_trial(20)
+@pytest.mark.parametrize("count", [40, 500])
+def test_analysis(record, count):
+    large, small = variety_trial(count), variety_trial(20)
     own, other = (timed(partial(fit, large), warm=partial(fit, small)) for fit in (ours, peer))
     answers = f"genetic variance {own.result:.4f}; {other.result:.4f}"
-    record("Trial analysis beside statsmodels' `mixedlm`", SIZE, "Python", own, other, 2, answers)
+    record(
+        "Trial analysis beside statsmodels' `mixedlm`", SIZE.format(count), "Python", own, other, 2, answers
+    )
 
 
-def test_report(record, tmp_path):
-    variety_trial(500).to_csv(tmp_path / "sheet.csv", index=False)
+@pytest.mark.parametrize("count", [40, 500])
+def test_report(record, tmp_path, count):
+    variety_trial(count).to_csv(tmp_path / "sheet.csv", index=False)
     run = wheatnb("trial", "report", tmp_path / "sheet.csv", "--trait", "yield", "--out", tmp_path / "out")
-    record("`trial report`", SIZE, "command", run)
+    record("`trial report`", SIZE.format(count), "command", run)
+
+
+def test_check(real_data, record, tmp_path):
+    data, results, truth = open_dataset(real_data("gwhd/val")), tmp_path / "results", tmp_path / "truth.csv"
+    counts = [(image, len(ears)) for image, ears in read_ears(data).items()]
+    pd.DataFrame(counts, columns=["image", "ear_count"]).to_csv(truth, index=False)
+    wheatnb("canopy", "segment", data.root, "--out", results)
+    run = wheatnb("check", results, "--truth", truth, "--out", tmp_path / "check")
+    record("`wheatnb check`", f"{len(data)} images", "command", run)
 
 
 def test_demo(record, tmp_path, monkeypatch):

@@ -70,15 +70,17 @@ def test_stroke(frame, tmp_path, overlay):
     report(f"stroke, {overlay.lower()}", stroke, range(9))
 
 
-def test_click_on_an_ear(frame, tmp_path):
-    tool = widgets.EarTool(frame, folder=tmp_path)
+@pytest.mark.parametrize("size", [480, 2560])
+def test_click_on_an_ear(frame, tmp_path, size):
+    data = frame if size == 2560 else open_captures(canopy_data(n_images=1, size=size))
+    tool = widgets.EarTool(data, folder=tmp_path)
 
     def click(x):
         count = len(tool.canvas.dots)
         tool.receive({"type": "add", "xy": [x, 7], "frame": tool.state.image})
         assert len(tool.canvas.dots) == count + 1
 
-    report("click on an ear", click, range(100, 1000, 100))
+    report(f"click on an ear, {size} px", click, range(size // 10, size, size // 10))
 
 
 def slide(explorer, control, values):

@@ -14,6 +14,9 @@ from typing import Any
 import psutil
 from joblib.externals.loky import ProcessPoolExecutor, get_reusable_executor
 
+#: With these, PyTorch uses AVX2 and no bfloat16, as on most laptops. ONNX Runtime has no such switch.
+OLDER_PROCESSOR = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
+
 
 @dataclass
 class Timing:

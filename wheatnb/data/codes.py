@@ -84,10 +84,8 @@ def _striped_patches(grey: np.ndarray) -> list[tuple[np.ndarray, int]]:
         return []
     whole = grey[: rows * step, : columns * step]
     small = cv2.resize(whole, (columns * _TILE, rows * _TILE), interpolation=cv2.INTER_AREA)
-    dx, dy = (
-        cv2.Scharr(small, cv2.CV_32F, 1, 0, scale=1 / 32),
-        cv2.Scharr(small, cv2.CV_32F, 0, 1, scale=1 / 32),
-    )
+    # Slanted stripes cross every row, so one row in four is enough.
+    dx, dy = (cv2.Scharr(small, cv2.CV_16S, x, 1 - x)[1::4] * np.float32(1 / 32) for x in (1, 0))
     xx, yy, xy = (
         cv2.blur(cv2.resize(product, (columns, rows), interpolation=cv2.INTER_AREA), (3, 3))
         for product in (dx * dx, dy * dy, dx * dy)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -78,18 +79,26 @@ class Shape:
             parts.append((simple if len(simple) > 3 else contour)[:-1, ::-1])
         return cls(join_parts(parts) + np.add(origin, (columns[0] - 0.5, rows[0] - 0.5)), **fields)
 
-    @property
+    def __getstate__(self) -> dict[str, Any]:
+        """Only the fields, so that a shape's checksum does not depend on what was asked of it."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
     def area(self) -> float:
         """Area inside the outline in square pixels; 0 for a point."""
         return float(abs(_cross(self.xy).sum()) / 2)
 
-    @property
-    def centre(self) -> np.ndarray:
-        """Centre of mass, (x, y)."""
+    @cached_property
+    def _centre(self) -> np.ndarray:
         cross = _cross(self.xy)
         if abs(total := cross.sum()) < 1e-9:
             return self.xy.mean(axis=0)
         return cross @ (self.xy + _following(self.xy)) / (3 * total)
+
+    @property
+    def centre(self) -> np.ndarray:
+        """Centre of mass, (x, y)."""
+        return self._centre.copy()
 
     @property
     def bounds(self) -> np.ndarray:

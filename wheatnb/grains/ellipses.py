@@ -42,8 +42,15 @@ class Ellipses:
     @classmethod
     def of_labels(cls, labels: np.ndarray) -> "Ellipses":
         """Make them for the labels 1 to N of a label image."""
-        rows, columns = np.nonzero(labels)
-        return cls.of_sums(sum_by(labels[rows, columns] - 1, terms(columns, rows), int(labels.max())))
+        # A run of equal labels along a row has sums that follow from its two ends.
+        width = labels.shape[1]
+        changes = np.ones(labels.shape, bool)
+        changes[:, 1:] = labels[:, 1:] != labels[:, :-1]
+        starts = np.flatnonzero(changes)
+        n = np.diff(starts, append=labels.size)
+        sums = terms(starts % width + (n - 1) / 2, starts // width) * n[:, None]
+        sums[:, 3] += (n**3 - n) / 12
+        return cls.of_sums(sum_by(labels.flat[starts], sums, int(labels.max()) + 1)[1:])
 
     def lone_grains(self) -> np.ndarray:
         """Tell which have the shape of one grain, whatever their size."""

@@ -129,15 +129,16 @@ def _survey(contrast: np.ndarray, colours: list[np.ndarray], deepest: float, zoo
     contrast = cv2.GaussianBlur(contrast, (3, 3), 0)
     best = None
     for level in (_LEAST_CONTRAST, 20, 40, 80):
-        mask = (contrast > level).astype(np.uint8)
+        mask = (contrast > level).view(np.uint8)
         for outline in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             if cv2.contourArea(outline) < 0.002 * mask.size:  # creases and germs leave holes
                 cv2.fillPoly(mask, [outline], 1)
         count, labels = cv2.connectedComponents(mask, connectivity=4)
-        if count < 2 or mask.mean() > 0.9:
+        if count < 2 or np.count_nonzero(mask) > 0.9 * mask.size:
             continue
         blobs = Ellipses.of_labels(labels)
-        strength = np.bincount(labels.ravel(), contrast.ravel())[1:] / blobs.area
+        inside = mask.view(bool)
+        strength = np.bincount(labels[inside], contrast[inside])[1:] / blobs.area
         lone = np.flatnonzero(blobs.lone_grains() & (strength > 1.5 * level))
         if not len(lone):
             continue

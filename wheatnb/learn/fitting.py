@@ -25,9 +25,17 @@ def double(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2.0, mode="nearest")
 
 
+def has_bfloat16() -> bool:
+    """Whether the processor computes in bfloat16, which is slow where it is only emulated.
+
+    ``ATEN_CPU_CAPABILITY=avx2``, which turns off PyTorch's newer instructions, turns this off too.
+    """
+    return torch.cpu._is_avx512_bf16_supported() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
 def autocast() -> torch.autocast:
     """Compute in bfloat16 where the processor has it."""
-    return torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())
+    return torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16())
 
 
 def _matrix(kernels: Tensor) -> Tensor:

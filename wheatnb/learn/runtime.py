@@ -6,7 +6,7 @@ from functools import lru_cache
 from io import BytesIO
 from typing import Any
 
-import joblib
+from wheatnb.cores import free_cores
 
 
 def import_runtime() -> Any:
@@ -45,10 +45,8 @@ def onnx_graph(network: Any, example: Any, outputs: list[str], free_axes: dict[i
 
 
 def session(graph: bytes) -> Any:
-    """A session for a graph, kept for the next call. It uses ``$OMP_NUM_THREADS`` or else every core."""
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    threads = int(limit) if limit.isdigit() and int(limit) else joblib.cpu_count(only_physical_cores=True)
-    return _session(graph, threads)
+    """A session for a graph, kept for the next call. It uses the `free_cores`."""
+    return _session(graph, free_cores())
 
 
 def release_memory() -> None:
@@ -56,7 +54,7 @@ def release_memory() -> None:
     _session.cache_clear()
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=6)
 def _session(graph: bytes, threads: int) -> Any:
     onnxruntime = import_runtime()
     options = onnxruntime.SessionOptions()

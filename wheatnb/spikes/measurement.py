@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from wheatnb.cores import side_by_side
 from wheatnb.data.shapes import Shape
 from wheatnb.scale.board import inside, transform
 from wheatnb.scale.units import Calibration, Scale, calibrate
@@ -109,8 +111,8 @@ def measure(
     result = measure_shapes(image, spikes, grain_model, view=view, simulated=simulated, scale=scale)
     busy = clutter(image)
     other = grain_model and grain_model.card.get("segmenter") not in (None, model.card.get("files"))
-    for row, shapes in zip(result.spikes, spikes, strict=False):
-        doubts = spike_doubts(image, shapes, model.card["thresholds"]["confidence"], busy)
+    checks = partial(spike_doubts, image, confidence=model.card["thresholds"]["confidence"], busy=busy)
+    for row, doubts in zip(result.spikes, side_by_side(checks, spikes), strict=False):
         if other and row["grains"] is not None:
             doubts.append("the grain model was trained with another spikelet model")
         row["warning"] = join_warnings(*doubts, row["warning"])
@@ -157,8 +159,9 @@ def measure_shapes(
         return _expecting(Measurement([_no_numbers(None, NO_SPIKE, view)], [], []), spikes_per_photo)
     calibration = calibrate(image, scale, np.array([shape.centre for shapes in spikes for shape in shapes]))
     result = Measurement([], [], [])
-    for number, shapes in zip(_spike_numbers(spikes), spikes, strict=True):
-        layout = lay_out(shapes, calibration.matrix)
+    layouts = [lay_out(shapes, calibration.matrix) for shapes in spikes]
+    awns = side_by_side(lambda layout: _awn_traits(image, layout, calibration), layouts)
+    for number, layout, awn_traits in zip(_spike_numbers(spikes), layouts, awns, strict=True):
         count, scope, doubts = _count(image, layout, calibration, grain_model, view, simulated)
         grains = None if count is None else count.per_spikelet
         row = {
@@ -168,11 +171,11 @@ def measure_shapes(
                 calibration.warning, *_doubts(image, layout, calibration, view), *doubts
             ),
             "view": view,
-            "spikelets": len(shapes),
+            "spikelets": len(layout.shapes),
             "spikelets_scope": SCOPES.get(view or ""),
             "grains_scope": scope,
             **_traits(layout, calibration, grains),
-            **_awn_traits(image, layout, calibration),
+            **awn_traits,
             **({"grains": count.total, "grains_low": count.low, "grains_high": count.high} if count else {}),
         }
         numbered = [

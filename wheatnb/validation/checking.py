@@ -61,8 +61,8 @@ def checked_pairs(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The `Check.pairs` and `Check.notes` of a batch. A table's value comes before that of a label."""
     typed, notes = table_truth(truth, batch) if truth else (remembered_truth(batch), [])
-    sample = proposed(batch)
-    if truth and (sample or set(checkable(batch)) <= set(typed["image"])):
+    sample, candidates = proposed(batch), checkable(batch)
+    if truth and (sample or set(candidates) <= set(typed["image"])):
         remember_truth(batch, typed)
     labelled = label_truth(batch)
     keys = [pd.MultiIndex.from_frame(rows[["image", "trait"]]) for rows in (labelled, typed)]
@@ -84,7 +84,7 @@ def checked_pairs(
 
     pairs = pairs.assign(error=pairs["model"] - pairs["person"], random=False)
     for _, rows in pairs.groupby("trait"):
-        random = random_part(sample, checkable(batch), set(rows["image"]))
+        random = random_part(sample, candidates, set(rows["image"]))
         pairs.loc[rows.index, "random"] = rows["image"].isin(random)
     pairs["used"] = pairs["random"] | ~pairs.groupby("trait")["random"].transform("any")
     if pairs.empty:

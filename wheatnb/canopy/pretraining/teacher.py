@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wheatnb.learn.fitting import has_bfloat16
+
 TEACHER = ("facebook/dinov2-base", "f9e44c814b77203eaa57a6bdbbd535f21ede1415")  # repository and revision
 _PATCH, _PARTS = 14, 3  # The head answers for 3 x 3 parts of each patch.
 _VIEWS = (36, 24)  # patches along a side; images are labelled at the first
@@ -17,7 +19,7 @@ _MEAN, _DEVIATION = np.array([[123.7, 116.3, 103.5], [58.4, 57.1, 57.4]], np.flo
 def _backbone() -> Callable[[np.ndarray, int], Tensor]:
     from transformers import Dinov2Model
 
-    dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    dtype = torch.bfloat16 if has_bfloat16() else torch.float32
     model = Dinov2Model.from_pretrained(TEACHER[0], revision=TEACHER[1], dtype=dtype).eval()
 
     @torch.no_grad()

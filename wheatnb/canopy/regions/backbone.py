@@ -98,7 +98,9 @@ def load_backbone(name: str) -> Any:
     logging.disable_progress_bar()
     repository, revision = BACKBONES[name]
     # Emulated bfloat16 is slower than single precision.
-    dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    from wheatnb.learn.fitting import has_bfloat16
+
+    dtype = torch.bfloat16 if has_bfloat16() else torch.float32
     for offline in (True, False):
         try:
             return Dinov2Model.from_pretrained(

@@ -12,6 +12,7 @@ import yaml
 
 from wheatnb.cache import cached_folder
 from wheatnb.canopy.evaluation.point_grid import point_grid
+from wheatnb.cores import side_by_side
 from wheatnb.data.files import PathLike
 from wheatnb.data.images import write_image
 from wheatnb.data.masks import write_mask
@@ -106,7 +107,7 @@ def _write_site(folder: Path, bands: bool, rng: np.random.Generator) -> None:
 
 def _write_capture(
     folder: Path, visit: _Visit, shape: tuple[int, int], bands: bool, rng: np.random.Generator
-) -> tuple[dict[str, Any], list[pd.DataFrame], pd.DataFrame]:
+) -> tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]:
     """Write one capture with its masks; return its row of metadata, its operators' points and its boxes."""
     stem = f"{visit.plot}_{visit.when:%Y%m%d}"
     view = render(visit.crop, visit.sky, shape, rng)
@@ -116,10 +117,10 @@ def _write_capture(
     write_mask(folder / "brush" / f"{stem}.png", brush_strokes(view.mask, rng))
     grid = point_grid(shape)
     place = {"image": f"{stem}.png", "x": grid[:, 1], "y": grid[:, 0]}
-    points = [
+    points = pd.concat(
         pd.DataFrame({**place, "operator": name, "label": judge_points(view.mask, image, grid, name, rng)})
         for name in OPERATORS
-    ]
+    )
     boxes = ear_boxes(view.ears).assign(image=f"{stem}.png")
     sowing, heading, _ = CULTIVARS[visit.cultivar]
     row = {
@@ -176,13 +177,12 @@ def write_canopies(
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     _write_site(folder, bands, np.random.default_rng(seed))
-    rows, points, boxes = [], [], []
-    for index in range(n_images):
+
+    def write_one(index: int) -> tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]:
         rng = np.random.default_rng([seed, index + 1])
-        row, judged, ears = _write_capture(folder, _visit(index, rng), (round(0.8 * size), size), bands, rng)
-        rows.append(row)
-        points += judged
-        boxes.append(ears)
+        return _write_capture(folder, _visit(index, rng), (round(0.8 * size), size), bands, rng)
+
+    rows, points, boxes = zip(*side_by_side(write_one, range(n_images)), strict=True)
     write_table(folder / "metadata.csv", pd.DataFrame(rows))
     write_table(folder / "points.csv", pd.concat(points))
     write_table(folder / "boxes.csv", pd.concat(boxes).set_index("image").reset_index())

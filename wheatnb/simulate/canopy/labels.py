@@ -32,14 +32,15 @@ def brush_strokes(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """
     brush = np.full_like(mask, NO_DATA)
     last = np.array(mask.shape) - 1
+    onwards, all_round = np.linspace(-0.6, 0.6, 5), np.arange(8) * np.pi / 4
     for code, area in _PIXELS_PER_STROKE.items():
         inside = cv2.distanceTransform((mask == code).view(np.uint8), cv2.DIST_L2, 3)
         starts = np.argwhere(inside > 4)
         for start in starts[rng.permutation(len(starts))[: min(mask.size // area, len(starts) // 40)]]:
             path, heading = [start], rng.uniform(0, 2 * np.pi)
             for _ in range(rng.integers(3, 9)):
-                turns = heading + (np.linspace(-0.6, 0.6, 5) if len(path) > 1 else np.arange(8) * np.pi / 4)
-                ahead = np.clip(path[-1] + 5 * np.c_[np.sin(turns), np.cos(turns)], 0, last).astype(int)
+                turns = heading + (onwards if len(path) > 1 else all_round)
+                ahead = (path[-1] + 5 * np.array([np.sin(turns), np.cos(turns)]).T).clip(0, last).astype(int)
                 best = np.argmax(inside[ahead[:, 0], ahead[:, 1]])
                 if inside[tuple(ahead[best])] < 3:
                     break

@@ -11,7 +11,7 @@ HEIGHT, NORMAL, SENESCENCE, WAX, BRIGHTNESS, ACROSS, MATERIAL, CLASS = 0, slice(
 EAR_NUMBER = 10
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def _triangle(buffer: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> None:
     rows, columns, planes = buffer.shape
     area = (b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1])
@@ -32,7 +32,7 @@ def _triangle(buffer: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray) -
                     buffer[row, column, k] = LEAF
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def _draw_blades(buffer: np.ndarray, blades: np.ndarray) -> None:
     for blade in blades:
         for i in range(len(blade) - 1):
@@ -41,7 +41,7 @@ def _draw_blades(buffer: np.ndarray, blades: np.ndarray) -> None:
                 _triangle(buffer, blade[i + 1, j + 1], blade[i, j + 1], blade[i + 1, j])
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def _draw_beads(buffer: np.ndarray, beads: np.ndarray, pixel: float) -> None:
     rows, columns, planes = buffer.shape
     for i in range(len(beads)):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wheatnb.cache import cached_folder
+from wheatnb.cores import side_by_side
 from wheatnb.data.images import write_image
 from wheatnb.data.labels.labelme import write_labelme
 from wheatnb.data.shapes import Shape
@@ -79,28 +80,30 @@ def write_spikes(
     folder = Path(folder)
     rng = np.random.default_rng(seed)
     vigour = rng.normal(0, 0.7, (len(VARIETIES), _PLOTS_PER_VARIETY))
-    rows = []
-    for index in range(n_images):
+    draws = [(int(rng.integers(2**63)), rng.uniform(0, 15)) for _ in range(n_images)]
+
+    def write_one(index: int) -> dict[str, object]:
         kind, plot = index % 3, index // 3 % _PLOTS_PER_VARIETY
         variety, stage = list(VARIETIES)[kind], STAGES[(index // 3 + kind) % 3]
         seen = list(VIEWS)[index % len(VIEWS)] if view == "both" else view
         behind = list(BACKGROUNDS)[index % len(BACKGROUNDS)] if background == "mixed" else background
         photo = spike_photo(
-            int(rng.integers(2**63)),
+            draws[index][0],
             variety=variety,
             stage=stage,
             view=seen,
             background=behind,
             size=size,
-            tilt=rng.uniform(0, 15),
+            tilt=draws[index][1],
             clutter=behind not in FRAMED,
             vigour=vigour[kind, plot],
         )
         path = _write_photo(folder, f"spike_{index:03}", photo.image, photo.shapes)
         facts = {"plot": f"{variety}-{plot + 1}", "variety": variety, "stage": stage, "view": seen}
         place = {"block": plot + 1, "row": plot + 1, "column": (kind + plot) % len(VARIETIES) + 1}
-        rows.append({"image": path.name, **facts, **place, "background": behind, **photo.spikes[0]})
-    write_table(folder / "metadata.csv", pd.DataFrame(rows))
+        return {"image": path.name, **facts, **place, "background": behind, **photo.spikes[0]}
+
+    write_table(folder / "metadata.csv", pd.DataFrame(side_by_side(write_one, range(n_images))))
     frame = f"frame_mm: {FRAME_MM:g}\n" if background in FRAMED else ""
     (folder / "dataset.yaml").write_text(f"simulated: true\n{frame}", encoding="utf-8")
     return folder

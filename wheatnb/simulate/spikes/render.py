@@ -108,7 +108,7 @@ def paint_spike(
     return {rank: outline + low for rank, outline in outlines.items()}
 
 
-@numba.njit(cache=True, fastmath={"contract", "arcp"})
+@numba.njit(cache=True, nogil=True, fastmath={"contract", "arcp"})
 def _rasterise(
     mesh: np.ndarray, chosen: np.ndarray, depth: np.ndarray, tube: np.ndarray, surface: np.ndarray
 ) -> None:

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wheatnb.cores import side_by_side
 from wheatnb.data.shapes import Shape
 from wheatnb.errors import InputError
 from wheatnb.learn.saved.folder import load_card, model_file, saving_model
 from wheatnb.spikes.finder.search import Search, search_spikes
-from wheatnb.spikes.finder.spike import OK, isolate
+from wheatnb.spikes.finder.spike import OK, FoundSpike, isolate
 from wheatnb.spikes.segmenter.crop import FEWEST_SPIKELETS
 from wheatnb.spikes.segmenter.detections import LOOKS, Candidates, Predictor, choose, look_at
 from wheatnb.spikes.segmenter.network import Network
@@ -85,24 +86,28 @@ class SpikeletModel:
         self, image: np.ndarray, search: Search, confidence: float | None = None
     ) -> list[list[Shape]]:
         """`predict` for each spike of `search`; with no spikelets for those that cannot be measured."""
-        spikes: list[list[Shape]] = [[] for _ in search.spikes]
-        for index, spike in enumerate(search.spikes):
-            if spike.status != OK:
-                continue
-            others = [other for other in search.spikes if other is not spike]
-            picture, corner = isolate(image, spike, others)
-            crop = replace(spike.crop, x=spike.crop.x - corner[0], y=spike.crop.y - corner[1])
-            found, shapes = self._framed(picture, crop)
-            if confidence is not None:
-                shapes = self.select(found, confidence)
-            shapes = [
-                replace(shape, xy=np.clip(shape.xy + corner, 0, image.shape[1::-1]).round(2), spike=index + 1)
-                for shape in shapes
-            ]
-            owned = spike.owns(np.array([shape.centre for shape in shapes]).reshape(-1, 2), others)
-            shapes = list(compress(shapes, owned))
-            spikes[index] = shapes if len(shapes) >= FEWEST_SPIKELETS else []
-        return spikes
+        return side_by_side(lambda spike: self._outline_one(image, search, spike, confidence), search.spikes)
+
+    def _outline_one(
+        self, image: np.ndarray, search: Search, spike: FoundSpike, confidence: float | None
+    ) -> list[Shape]:
+        if spike.status != OK:
+            return []
+        others, number = (
+            [other for other in search.spikes if other is not spike],
+            search.spikes.index(spike) + 1,
+        )
+        picture, corner = isolate(image, spike, others)
+        crop = replace(spike.crop, x=spike.crop.x - corner[0], y=spike.crop.y - corner[1])
+        found, shapes = self._framed(picture, crop)
+        if confidence is not None:
+            shapes = self.select(found, confidence)
+        shapes = [
+            replace(shape, xy=np.clip(shape.xy + corner, 0, image.shape[1::-1]).round(2), spike=number)
+            for shape in shapes
+        ]
+        owned = spike.owns(np.array([shape.centre for shape in shapes]).reshape(-1, 2), others)
+        return list(compress(shapes, owned)) if owned.sum() >= FEWEST_SPIKELETS else []
 
     def _framed(self, image: np.ndarray, crop: Crop) -> tuple[Candidates, list[Shape]]:
         """The guesses and the spikelets in the finder's crop. More work is spent only on a weak answer."""

@@ -19,7 +19,7 @@ from torch.nn.functional import avg_pool2d, cross_entropy
 
 from wheatnb.data.files import atomic_path
 from wheatnb.errors import InputError
-from wheatnb.learn.fitting import Optimiser, muon
+from wheatnb.learn.fitting import Optimiser, has_bfloat16, muon
 from wheatnb.learn.runtime import onnx_graph
 from wheatnb.locations import cache_home
 from wheatnb.spikes.settings import MODELS, Settings
@@ -197,8 +197,8 @@ class Learner:
         self._optimiser = _optimiser(network, settings)
         if self.device.type == "cuda":
             self._bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:  # emulated, bfloat16 is slower than single precision
-            self._bfloat16 = self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        else:
+            self._bfloat16 = self.device.type == "cpu" and has_bfloat16()
 
     def step(self, batch: Mapping[str, np.ndarray], rate: float) -> np.ndarray:
         """Learn from one batch at a learning rate; returns its `LOSSES`."""
