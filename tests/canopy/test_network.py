@@ -11,6 +11,7 @@ from wheatnb.canopy.adaptation.stroke_fitting import fit_strokes
 from wheatnb.canopy.capture.scene import cached_scene
 from wheatnb.canopy.evaluation.scores import confusion, pixel_scores
 from wheatnb.canopy.network import inference as network
+from wheatnb.canopy.network.inference import balanced
 from wheatnb.data.images import write_image
 from wheatnb.data.masks import EAR, LEAF, NO_DATA, SOIL, write_mask
 from wheatnb.errors import InputError
@@ -156,6 +157,13 @@ def test_white_balance_and_size_leave_the_numbers_alone(photo, change):
     for code in (SOIL, EAR):
         assert np.mean(after.mask == code) == pytest.approx(np.mean(before.mask == code), abs=0.015)
     assert abs(len(after.ears) - len(before.ears)) <= 1
+
+
+def test_balancing_undoes_the_colour_of_the_light():
+    rgb = np.random.default_rng(0).integers(20, 180, (64, 64, 3), np.uint8)
+    warm = cv2.multiply(rgb, (1.2, 1, 1 / 1.2, 0))
+    assert np.abs(balanced(warm).astype(int) - balanced(rgb)).max() <= 2
+    assert np.array_equal(balanced(warm)[..., 1], rgb[..., 1])
 
 
 def test_strokes_teach_a_camera_that_the_network_cannot_read(field, eared, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 from wheatnb.simulate.scenes import (
     Stock,
+    bent,
     compose_scene,
     compose_sheet,
     photo_cutout,
@@ -20,6 +21,18 @@ from wheatnb.spikes.segmenter.upright import Crop
 @pytest.fixture(scope="module")
 def stock():
     return Stock([([simulated_cutout(seed) for seed in range(3)], 1)], variety=15)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_bent_spike_keeps_its_body_on_its_axis(stock, seed):
+    straight = stock.cutouts[seed % 3]
+    curved = bent(straight, seed)
+    columns, rows = curved.axis[2:-2].astype(int).T
+    assert (cv2.dilate(curved.bodies[0], np.ones((9, 9)))[rows, columns] > 127).all()
+    # The bent spike is enlarged until its ends lie as far apart as before.
+    zoom = np.linalg.norm(np.diff(curved.axis, axis=0), axis=1).sum() / LENGTH
+    assert curved.bodies[0].sum() == pytest.approx(straight.bodies[0].sum() * zoom**2, rel=0.2)
+    assert np.abs(np.ptp(curved.axis[:, 0]) - np.ptp(straight.axis[:, 0])) > 2
 
 
 def test_the_truth_of_a_scene_lies_on_its_spikes(stock):

@@ -94,9 +94,8 @@ def test_a_spike_without_its_base_or_its_tip_is_not_counted(cutouts, model, kept
     assert (row["status"], row["spikelets"]) == (CUT, None)
 
 
-@pytest.mark.parametrize("shift", [30, 60])
+@pytest.mark.parametrize("shift", [0, 30, 60])
 def test_spikes_that_cross_are_not_counted(cutouts, model, shift):
-    """Two spikes whose middles coincide are one bump on the map of middles, so only one of them is found."""
     one, other = (compose_sheet([cutout]).image[230:630, :400] for cutout in cutouts[2:4])
     rows = measure(np.maximum(one, np.roll(other.transpose(1, 0, 2), shift, axis=0)), model).spikes
     assert len(rows) == 2 and {row["status"] for row in rows} <= {HIDDEN, TANGLED}

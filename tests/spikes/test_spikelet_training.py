@@ -66,8 +66,9 @@ def test_training_lowers_the_loss_and_stores_thresholds_from_other_plots(data, t
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model.json", GRAPH, WEIGHTS]
 
 
-def test_an_interrupted_run_resumes_and_ends_as_an_unbroken_one(data, yolo, tmp_path, monkeypatch):
-    settings = TINY | {"epochs": 2, "val": 0}
+@pytest.mark.parametrize("optimizer", ["AdamW", "Muon"])
+def test_an_interrupted_run_resumes_and_ends_as_an_unbroken_one(data, yolo, tmp_path, monkeypatch, optimizer):
+    settings = TINY | {"epochs": 2, "val": 0, "optimizer": optimizer}
     whole = train(data, tmp_path / "whole", **settings)
     step, calls = yolo.Learner.step, []
 

@@ -14,13 +14,14 @@ from wheatnb.learn.saved.folder import load_card, model_file
 from wheatnb.locations import PACKAGE
 from wheatnb.spikes.finder import maps as planes
 from wheatnb.spikes.finder.maps import CLOSE_LENGTH, STRIDE
-from wheatnb.spikes.finder.spike import CUT, HIDDEN, OK, TANGLED, FoundSpike, reading_order
+from wheatnb.spikes.finder.spike import CUT, HIDDEN, OK, FoundSpike, reading_order
+from wheatnb.spikes.finder.tangles import mark_tangles
 from wheatnb.spikes.segmenter.upright import Crop, Size
 
 KIND, GRAPH = "finder", "network.onnx"
 SHIPPED = PACKAGE / "models" / KIND
 SIDES = (160, 352, 768)  # of the photo's three copies; the last shows a spike of 4% as 30 pixels
-LIKELY, SURE = 0.2, 0.4  # scores that earn a close look, and that make a spike after it
+LIKELY, SURE = 0.2, 0.48  # scores that earn a close look, and that make a spike after it
 _CLEAR = 0.6  # the score that a spike needs in a field
 _COVERED = 0.35  # the chance of being hidden that is enough where something lies against an end
 MOST_LOOKS = 120
@@ -165,32 +166,36 @@ class _Photo:
             guess = near[0]
             if moved < 0.15 * guess.length:
                 break
-        if guess.score < SURE:
-            return None, seen
-        return replace(guess, status=self._status(guess, look)), seen
+        spike = replace(guess, around=look.body())
+        spike = replace(spike, status=self._status(spike, look))
+        # A spike that is partly out of view scores lower, and its row has no numbers that could be wrong.
+        return spike if spike.score >= (SURE if spike.status == OK else 0.8 * SURE) else None, seen
 
     def _status(self, spike: FoundSpike, look: Look) -> str:
         """A spike is cut off if its body reaches the photo's edge, and hidden if the network says so."""
-        body = look.body()
-        body = body[spike.distance(body) < 0.8]
+        body = spike.around[spike.distance(spike.around) < 0.8]
         cell = look.crop.height / look.maps.shape[1]
-        if (np.minimum(body, self.size - body).min(axis=1, initial=np.inf) < cell).sum() >= 2:
-            return CUT
         # A covered end shows only a little away from the middle of what is left in view.
         size = look.maps.shape[1:]
         columns, rows = (
             look.crop.to_crop(spike.axis[13:20], size).clip(0, np.subtract(size[::-1], 1)).astype(int).T
         )
         hidden = look.chance(planes.HIDDEN)[rows, columns]
-        covered_end = hidden.max() > _COVERED and _abuts(spike, look)
+        # A tightly framed spike may come close to the edge, provided that it looks whole.
+        margin = cell * (1.5 if hidden.max() > _COVERED else 0.6)
+        if (np.minimum(body, self.size - body).min(axis=1, initial=np.inf) < margin).sum() >= 2:
+            return CUT
+        covered_end = hidden.max() > _COVERED and _abuts(spike, look, self.size)
         return HIDDEN if covered_end or hidden.mean() > 2 * _COVERED else OK
 
 
-def _abuts(spike: FoundSpike, look: Look) -> bool:
+def _abuts(spike: FoundSpike, look: Look, photo_size: np.ndarray) -> bool:
     """Whether something wider than a stem lies against an end. A stemless spike only seems covered."""
     size, chord = look.picture.shape[:2], spike.tip - spike.base
     board = np.median(look.picture[::4, ::4], axis=(0, 1))
     for place in (spike.base - 0.07 * chord, spike.tip + 0.07 * chord):
+        if (np.minimum(place, photo_size - place) < 0.03 * spike.length).any():
+            continue
         x, y = look.crop.to_crop(place, size).clip((12, 3), (size[1] - 12, size[0] - 3)).astype(int)
         if np.abs(np.median(look.picture[y - 3 : y + 3, x - 12 : x + 12], axis=(0, 1)) - board).max() > 30:
             return True
@@ -204,7 +209,7 @@ def _alike(one: FoundSpike, other: FoundSpike) -> bool:
 
 def _repeats(one: FoundSpike, other: FoundSpike) -> bool:
     """Whether most of one spike lies within another's body."""
-    return bool(np.mean(other.distance(one.axis) < 0.55) > 0.5)
+    return bool(np.mean(other.distance(one.axis) < 0.65) > 0.5)
 
 
 def search_spikes(image: np.ndarray, folder: str | Path = SHIPPED) -> Search:
@@ -259,8 +264,7 @@ def search_spikes(image: np.ndarray, folder: str | Path = SHIPPED) -> Search:
         spikes = _standing_out(spikes, photo, overviews[:2][-1])
         canopy = not spikes
     # What is much shorter than the clearest spike is chaff.
-    spikes = [one for one in spikes if one.length > 0.25 * spikes[0].length]
-    spikes = [replace(one, status=TANGLED) if _is_tangled(one, spikes) else one for one in spikes]
+    spikes = mark_tangles([one for one in spikes if one.length > 0.25 * spikes[0].length])
     return Search([spikes[i] for i in reading_order([spike.axis[[0, -1]] for spike in spikes])], canopy)
 
 
@@ -278,12 +282,6 @@ def close_look(image: np.ndarray, spike: FoundSpike) -> Look:
         With the upright ``picture`` that the network saw, and its ``maps``.
     """
     return _Photo(image, SHIPPED).close_look(spike)
-
-
-def _is_tangled(spike: FoundSpike, spikes: list[FoundSpike]) -> bool:
-    """Whether a spike that seems whole runs into another. Both may be parts of one."""
-    near = (spike.distance(other.axis).min() for other in spikes if other is not spike)
-    return spike.status == OK and min(near, default=1) < 0.4
 
 
 def _same(one: FoundSpike, other: FoundSpike) -> bool:

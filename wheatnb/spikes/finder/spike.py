@@ -1,7 +1,7 @@
 """One spike as the finder sees it, and the order in which spikes are numbered."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
@@ -31,6 +31,8 @@ class FoundSpike:
         ``ok``, or why the spike cannot be measured.
     in_field : bool
         Whether a standing crop or soil is behind it.
+    around : (N, 2) float
+        Points that show the body of this spike or of any beside it, one for each cell of its close look.
     """
 
     base: np.ndarray
@@ -40,6 +42,7 @@ class FoundSpike:
     score: float = 1.0
     status: str = OK
     in_field: bool = False
+    around: np.ndarray = field(default_factory=lambda: np.empty((0, 2)), repr=False)
 
     @property
     def length(self) -> float:
