@@ -26,7 +26,7 @@ def lies_on(axis, row):
     return np.linalg.norm(axis.mean(axis=0) - (base + tip) / 2) < 0.15 * np.linalg.norm(tip - base)
 
 
-@pytest.mark.parametrize("name, least, most", [("sheets", 0.95, 1.05), ("spikes-labs", 0.8, 1.0)])
+@pytest.mark.parametrize("name, least, most", [("sheets", 0.98, 0.88), ("spikes-labs", 1, 0.7)])
 def test_photos_from_other_labs(real_data, model, name, least, most):
     data, found, errors, given = open_dataset(real_data(name)), 0, [], 0
     truth = pd.read_csv(data.root / "axes.csv").query("whole == 1")
@@ -41,7 +41,7 @@ def test_photos_from_other_labs(real_data, model, name, least, most):
                     errors.append(abs(row["spikelets"] - true.spikelets))
                     break
     print(name, f"found {found} of {len(truth)}, extra {given - found}, error {np.nanmean(errors):.2f}")
-    assert found >= least * len(truth) and given - found <= 3 and np.nanmean(errors) <= most
+    assert found >= least * len(truth) and given == found and np.nanmean(errors) <= most
 
 
 @pytest.mark.parametrize("name", ["spikes-black/train", "spikes-black/val", "spikes-blue/val"])
@@ -77,7 +77,7 @@ def test_spikes_held_against_a_field(real_data, model):
     cutouts = [scenes.simulated_cutout(UNSEEN + seed, roll=0) for seed in range(50)]
     fields = scenes.canopies_of(open_dataset(real_data("gwhd/val")))
     stock, outcomes = scenes.Stock([(cutouts, 1)], fields, variety=30, first_seed=UNSEEN), Counter()
-    for scene in scenes.compose_photos(stock, 60, hand_held=True):
+    for scene in scenes.compose_photos(stock, 120, hand_held=True):
         (true,) = scene.spikes
         counts = [row["spikelets"] for row in measure(scene.image, model).spikes if row["spikelets"]]
         close = all(abs(count - true.spikelets) <= 2 for count in counts)

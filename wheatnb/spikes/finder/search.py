@@ -24,6 +24,7 @@ SIDES = (160, 352, 768)  # of the photo's three copies; the last shows a spike o
 LIKELY, SURE = 0.2, 0.48  # scores that earn a close look, and that make a spike after it
 _CLEAR = 0.6  # the score that a spike needs in a field
 _COVERED = 0.35  # the chance of being hidden that is enough where something lies against an end
+_FIELD = 0.4  # the share of a look that shows a crop, from which it is one of a field
 MOST_LOOKS = 120
 _CLOSE: Size = (192, 96)
 _FEWEST_PIXELS = 24
@@ -185,7 +186,10 @@ class _Photo:
         margin = cell * (1.5 if hidden.max() > _COVERED else 0.6)
         if (np.minimum(body, self.size - body).min(axis=1, initial=np.inf) < margin).sum() >= 2:
             return CUT
-        covered_end = hidden.max() > _COVERED and _abuts(spike, look, self.size)
+        in_field = (
+            look.chance(planes.CROP).mean() > _FIELD
+        )  # There, no plain board shows that an end is free.
+        covered_end = hidden.max() > _COVERED and (in_field or _abuts(spike, look, self.size))
         return HIDDEN if covered_end or hidden.mean() > 2 * _COVERED else OK
 
 
@@ -260,7 +264,7 @@ def search_spikes(image: np.ndarray, folder: str | Path = SHIPPED) -> Search:
         if not any(_repeats(spike, other) or _repeats(other, spike) for other in spikes):
             spikes.append(spike)
     canopy = False
-    if np.mean([look.chance(planes.CROP).mean() for look in overviews[1:] or overviews]) > 0.4:
+    if np.mean([look.chance(planes.CROP).mean() for look in overviews[1:] or overviews]) > _FIELD:
         spikes = _standing_out(spikes, photo, overviews[:2][-1])
         canopy = not spikes
     # What is much shorter than the clearest spike is chaff.
@@ -303,8 +307,8 @@ def _standing_out(spikes: list[FoundSpike], photo: _Photo, overview: Look) -> li
     if np.any(on_card, axis=0).sum() > 0.5 * len(ears):
         return [spike for spike in spikes if not spike.in_field]
     for spike in clear:
-        large = spike.length > 0.3 * photo.size.max()
-        central = (np.abs(spike.middle / photo.size - 0.5) < 0.25).all()
-        if large and central and (spike.distance(ears) < 0.8).sum() > 0.3 * len(ears):
+        # The further a spike is from the middle of the photo, the larger its share of all ears must be.
+        away, own = np.abs(spike.middle / photo.size - 0.5).max(), (spike.distance(ears) < 0.8).sum()
+        if spike.length > 0.3 * photo.size.max() and away < 0.25 and own > (0.05 + 1.8 * away) * len(ears):
             return [spike]
     return []

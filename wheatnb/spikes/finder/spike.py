@@ -80,31 +80,30 @@ class FoundSpike:
 def isolate(
     image: np.ndarray, spike: FoundSpike, others: Sequence[FoundSpike]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Paint out what would confuse the spikelet network, which knows lone spikes on plain boards.
+    """Paint out the neighbours of a spike, because the spikelet network knows only lone spikes.
 
     Returns the part of the photo around the spike, and where its top left corner (x, y) lies.
     """
     around = spike.crop.scaled(1.6, 1.5)
     others = [other for other in others if around.contains(other.axis).any()]
-    if not others and not spike.in_field:
+    if not others:
         return image, np.zeros(2, int)
     low, high = around.corners.min(axis=0).clip(0).astype(int), around.corners.max(axis=0).astype(int)
     picture = image[low[1] : high[1], low[0] : high[0]]
     step = max(spike.width / 16, 1)
-    paint = np.full(np.ceil(np.divide(picture.shape[:2], step)).astype(int), 255 * spike.in_field, np.uint8)
+    paint = np.zeros(np.ceil(np.divide(picture.shape[:2], step)).astype(int), np.uint8)
 
     def draw(one: FoundSpike, widths: float, value: int) -> None:
         line = ((one.axis - low) / step).astype(np.int32)
         cv2.polylines(paint, [line], False, value, max(round(widths * one.width / step), 1))
 
-    draw(spike, 1.9, 0)
     for other in others:
         draw(other, 1.6, 255)
     draw(spike, 1.25, 0)
     share = cv2.resize(cv2.blur(paint, (3, 3)), picture.shape[1::-1]) * np.float32(1 / 255)
     sample = cv2.resize(picture, paint.shape[::-1], interpolation=cv2.INTER_NEAREST)
     behind = sample[[0, -1]].reshape(-1, 3), sample[:, [0, -1]].reshape(-1, 3)
-    colour = np.median(np.vstack(behind), axis=0) * (0.3 if spike.in_field else 1)
+    colour = np.median(np.vstack(behind), axis=0)
     board = cv2.merge([np.full(share.shape, value, np.uint8) for value in colour.astype(int)])
     return cv2.blendLinear(board, picture, share, 1 - share), low
 

@@ -26,7 +26,6 @@ from wheatnb.spikes.settings import SHIPPED
 KIND = "spikelets"
 WEIGHTS = "weights.safetensors"
 _FRAMING_CONFIDENCE = 0.2
-_FIRST_LOOKS = 2  # Where these give a clear answer, more looks do not improve the count.
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,7 +110,8 @@ class SpikeletModel:
 
     def _framed(self, image: np.ndarray, crop: Crop) -> tuple[Candidates, list[Shape]]:
         """The guesses and the spikelets in the finder's crop. More work is spent only on a weak answer."""
-        found = self.look(image, _with_base(crop), LOOKS[:_FIRST_LOOKS])
+        # Where one look gives a clear answer, more looks do not improve the count.
+        found = self.look(image, _with_base(crop), LOOKS[:1])
         shapes = self.select(found)
         if not _is_weak(shapes) and not _cut_short(found.crop, shapes):
             return found, shapes
@@ -188,7 +188,7 @@ def _cut_short(crop: Crop, shapes: list[Shape]) -> bool:
 
 def _with_base(crop: Crop) -> Crop:
     """More room at the base, where small sterile spikelets may lie well below the others."""
-    return crop.raised(-0.03).scaled(1, 1.06)
+    return crop.raised(-0.05).scaled(1, 1.12)
 
 
 def load_model(folder: str | Path | None = None) -> SpikeletModel:
