@@ -14,7 +14,9 @@ def test_boxes_train_a_network_whose_saved_copy_predicts_the_same(tmp_path):
     pytest.importorskip("timm")
     import torch
 
+    from wheatnb.canopy.network.inference import balanced
     from wheatnb.canopy.pretraining.fitting import fit_network
+    from wheatnb.learn.fitting import as_batch
 
     image = np.random.default_rng(0).integers(0, 90, (96, 128, 3), np.uint8)
     image[20:60, 30:80] += 160
@@ -28,7 +30,7 @@ def test_boxes_train_a_network_whose_saved_copy_predicts_the_same(tmp_path):
     finished.save(tmp_path / "model")
     model = load_model(tmp_path / "model")
     with torch.no_grad():
-        expected = net(torch.from_numpy(image).permute(2, 0, 1)[None].float())[0][0].numpy()
+        expected = net(as_batch([balanced(image)]))[0][0].numpy()
     assert np.abs(model.network.view(image, 1).classes - expected).mean() < 0.05 * expected.std()
     assert "simulated images only" in " ".join(segment(Scene(image), model).warnings)
     assert model.card["training"]["checksums"] == [sha256(tmp_path / "images" / "a.png")]

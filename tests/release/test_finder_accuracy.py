@@ -26,7 +26,7 @@ def lies_on(axis, row):
     return np.linalg.norm(axis.mean(axis=0) - (base + tip) / 2) < 0.15 * np.linalg.norm(tip - base)
 
 
-@pytest.mark.parametrize("name, least, most", [("sheets", 0.98, 0.88), ("spikes-labs", 1, 0.7)])
+@pytest.mark.parametrize("name, least, most", [("sheets", 0.98, 0.85), ("spikes-labs", 1, 0.7)])
 def test_photos_from_other_labs(real_data, model, name, least, most):
     data, found, errors, given = open_dataset(real_data(name)), 0, [], 0
     truth = pd.read_csv(data.root / "axes.csv").query("whole == 1")
@@ -74,9 +74,10 @@ def test_composed_photos():
 
 
 def test_spikes_held_against_a_field(real_data, model):
-    cutouts = [scenes.simulated_cutout(UNSEEN + seed, roll=0) for seed in range(50)]
+    first = UNSEEN + 1000  # Failures on the seeds from UNSEEN on led to the rule for crowded spikes.
+    cutouts = [scenes.simulated_cutout(first + seed, roll=0) for seed in range(100)]
     fields = scenes.canopies_of(open_dataset(real_data("gwhd/val")))
-    stock, outcomes = scenes.Stock([(cutouts, 1)], fields, variety=30, first_seed=UNSEEN), Counter()
+    stock, outcomes = scenes.Stock([(cutouts, 1)], fields, variety=30, first_seed=first), Counter()
     for scene in scenes.compose_photos(stock, 120, hand_held=True):
         (true,) = scene.spikes
         counts = [row["spikelets"] for row in measure(scene.image, model).spikes if row["spikelets"]]
@@ -84,8 +85,8 @@ def test_spikes_held_against_a_field(real_data, model):
         whole = "whole" if (true.inside & ~true.covered).all() else "covered"
         outcomes[whole, "refused" if not counts else "within 2" if close else "wrong"] += 1
     print(dict(outcomes))
-    assert outcomes["whole", "within 2"] >= 15
-    assert outcomes["whole", "wrong"] + outcomes["covered", "wrong"] <= 7
+    assert outcomes["whole", "within 2"] >= 57
+    assert outcomes["whole", "wrong"] + outcomes["covered", "wrong"] <= 5
 
 
 @pytest.mark.parametrize("gap", [1.2, 0.35])

@@ -32,7 +32,7 @@ def mae_and_f1(model, folder):
 
 @pytest.mark.parametrize(
     ("name", "most", "least"),
-    [("spikes-black/train", 0.82, 0.97), ("spikes-black/val", 0.85, 0.96), ("spikes-blue/val", 1.7, 0.91)],
+    [("spikes-black/train", 0.82, 0.97), ("spikes-black/val", 0.85, 0.96), ("spikes-blue/val", 1.4, 0.93)],
 )
 def test_the_shipped_model_counts_real_spikes(real_data, name, most, least):
     mae, f1 = mae_and_f1(load_model(), real_data(name))

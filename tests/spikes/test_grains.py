@@ -276,8 +276,10 @@ def test_each_spike_of_a_photo_gets_a_row():
 def test_training_from_labels_then_measuring(folder, photo):
     model = train_grain_model(folder)
     assert model.card["method"] == "spikelets"
-    (row,) = measure(photo.image, load_model(), model, **BOARD).spikes
-    assert row["grains"] == pytest.approx(photo.spikes[0]["grains"], abs=5)
+    photos, segmenter = [photo, *(spike_photo(seed, size=640) for seed in range(100, 109))], load_model()
+    rows = [measure(one.image, segmenter, model, **BOARD).spikes[0] for one in photos]
+    errors = [row["grains"] - one.spikes[0]["grains"] for row, one in zip(rows, photos, strict=True)]
+    assert np.abs(errors).mean() <= 3
 
 
 def test_training_from_totals_needs_no_labels_and_lists_bad_photos(copy):

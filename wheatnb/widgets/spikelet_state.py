@@ -39,7 +39,7 @@ class _Noted(Shape):
 def _noted(one: Shape, entry: dict[str, Any]) -> _Noted:
     note = _OUR_NOTES.sub("", str(entry.get("description") or "")).strip()
     flags = {name: on for name, on in (entry.get("flags") or {}).items() if split_name(name)[1] is None}
-    return _Noted(**vars(one), note=note if split_name(note)[1] is None else "", flags=flags)
+    return _Noted(**one.__getstate__(), note=note if split_name(note)[1] is None else "", flags=flags)
 
 
 class SpikeletState(ShapeList):

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wheatnb.data.masks import EAR
 from wheatnb.learn.fitting import block, double
 from wheatnb.learn.rounding import rounded_graph
 from wheatnb.learn.runtime import onnx_graph
@@ -73,14 +72,14 @@ class CanopyNet(nn.Module):
         return self.classes(fine), self.ears(merged), merged, by16, scene
 
 
-def export_onnx(net: nn.Module, images: Sequence[np.ndarray], ear_bias: float = 0.0) -> bytes:
+def export_onnx(net: nn.Module, images: Sequence[np.ndarray], biases: Sequence[float] = (0, 0, 0)) -> bytes:
     """Give `net` as ONNX for any image size, with all but its last layers in 8-bit integers.
 
-    `images`, (h, w, 3) uint8 as the network takes them, set the range of each layer. `ear_bias` is added to
-    the logit of the ear class.
+    `images`, (h, w, 3) uint8 as the network takes them, set the range of each layer. `biases` are added to
+    the logits of soil, ear and leaf.
     """
     net = deepcopy(net)
-    net.get_parameter("classes.0.bias").data.view(3, 4)[EAR] += ear_bias
+    net.get_parameter("classes.0.bias").data.view(3, 4).add_(torch.tensor(biases)[:, None])
     del net.get_submodule("classes")[1]  # type: ignore[attr-defined]  # `Network.view` interleaves much faster.
     outputs, axes = ["classes", "ears", "decoder", "encoder", "scene"], {2: "rows", 3: "columns"}
     return rounded_graph(onnx_graph(net, torch.zeros(1, 3, 64, 64), outputs, axes), images, _UNROUNDED)

@@ -9,11 +9,13 @@ import numpy as np
 from wheatnb.canopy.network.inference import EAR_SIZE, STRIDE
 from wheatnb.canopy.network.zoom import working_zoom
 from wheatnb.canopy.pretraining.clutter import random_clutter
-from wheatnb.canopy.pretraining.examples import Example
-from wheatnb.data.masks import EAR, NO_DATA, SOIL
+from wheatnb.canopy.pretraining.examples import NOT_EAR, Example
+from wheatnb.canopy.pretraining.weeds import random_weeds
+from wheatnb.data.masks import EAR, LEAF, NO_DATA, SOIL
 
 FAR_SHARE = 0.1  # of the crops are cut at almost any magnification, to teach the size of the ears
 CLUTTER_SHARE = 0.15
+WEEDY_SHARE = 0.2
 CROWDED_SHARE = 0.35  # of the crops with a box on every ear get more ears laid over their own
 
 _GRID = np.stack(np.meshgrid(*[np.linspace(-0.45, 0.45, 10)] * 2), axis=-1).reshape(-1, 2)
@@ -151,6 +153,20 @@ def _crowd(crop: Crop, top: Crop) -> None:
     crop.maps[2, _cells(cover > 0.5, 4) & (top.maps[2] == 0)] = 0
 
 
+def _sow_weeds(crop: Crop, rng: np.random.Generator) -> None:
+    """Draw weeds below the ears, and often below the leaves too. They are no ears; more is not known."""
+    leaves = crop.image[crop.mask == LEAF]
+    if not len(leaves):
+        return
+    green = np.quantile(leaves[::7], 0.6) * np.array([0.95, 1.3, 0.65])
+    paint, cover = random_weeds(len(crop.mask), green, rng)
+    above = np.isin(crop.mask, (EAR, NO_DATA, LEAF) if rng.random() < 0.4 else (EAR, NO_DATA))
+    cover *= 1 - cv2.GaussianBlur(above.astype(np.float32), (0, 0), 0.7)
+    shadow = 1 - rng.uniform(0, 0.6) * cv2.GaussianBlur(cover, (0, 0), 3) * ~above
+    crop.image = cv2.blendLinear(paint, (crop.image * shadow[..., None]).astype(np.uint8), cover, 1 - cover)
+    crop.mask[cover > 0.5] = NOT_EAR
+
+
 def mixed_crop(
     examples: Sequence[Example], size: int, rng: np.random.Generator, pictures: Sequence[Example] = ()
 ) -> Crop:
@@ -189,6 +205,8 @@ def mixed_crop(
         _hide(crop, laid)
         shown = _cells(laid, 2)
         crop.maps[:, shown] = top.maps[:, shown]
+    if example.ear_size and rng.random() < WEEDY_SHARE:
+        _sow_weeds(crop, rng)
     if rng.random() < (CLUTTER_SHARE if example.ear_size else 0.5):
         textures = [picture.image for picture in pictures if picture.mask[0, 0] == SOIL]
         paint, cover = random_clutter(size, rng, textures, whole=example.ear_size is None and chance > 0.7)

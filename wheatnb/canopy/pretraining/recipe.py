@@ -30,7 +30,7 @@ def finish_model(
     sources: Sequence[str],
     simulated: bool,
     gate: bytes | None = None,
-    ear_bias: float = 0.0,
+    biases: Sequence[float] = (0, 0, 0),
     most_foreign: float = 0.4,
 ) -> CanopyModel:
     """Export a trained network and measure what its use needs.
@@ -49,8 +49,9 @@ def finish_model(
         Whether all of them were simulated.
     gate : bytes, optional
         From `fit_gate`. Without it, the model takes every picture for a canopy.
-    ear_bias : float
-        Added to the ear logit, since a network misses more ears in new images than in those it trained on.
+    biases : (soil, ear, leaf)
+        Added to the logits, since a network misses more ears and thin leaves in new images than in those
+        that it trained on.
     most_foreign : float
         A picture is refused if the gate is surer than this that it shows no canopy.
 
@@ -66,7 +67,7 @@ def finish_model(
         for one in trained[:: len(trained) // 48 or 1]
     ]
     fixed = {"foreign": most_foreign, "warmth": WARMTH}
-    network = Network(export_onnx(net, typical, ear_bias), fixed, {})
+    network = Network(export_onnx(net, typical, biases), fixed, {})
     measured = [
         one for i, one in enumerate(fields) if not one.counted or i % (len(fields) // _MEASURED + 1) == 0
     ]

@@ -21,7 +21,7 @@ from wheatnb.spikes.segmenter.upright import Crop, Size
 KIND, GRAPH = "finder", "network.onnx"
 SHIPPED = PACKAGE / "models" / KIND
 SIDES = (160, 352, 768)  # of the photo's three copies; the last shows a spike of 4% as 30 pixels
-LIKELY, SURE = 0.2, 0.48  # scores that earn a close look, and that make a spike after it
+LIKELY, SURE = 0.2, 0.5  # scores that earn a close look, and that make a spike after it
 _CLEAR = 0.6  # the score that a spike needs in a field
 _COVERED = 0.35  # the chance of being hidden that is enough where something lies against an end
 _FIELD = 0.4  # the share of a look that shows a crop, from which it is one of a field

@@ -45,16 +45,27 @@ def spike_status(image: np.ndarray, spike: FoundSpike, spikelets: Sequence[Shape
     points = np.vstack([shape.xy for shape in spikelets])
     if (points < 1).any() or (points > np.subtract(image.shape[1::-1], 1)).any():
         return CUT
-    along = [(shape.xy - spike.base) @ (spike.tip - spike.base) / spike.length**2 for shape in spikelets]
-    stations = np.linspace(0.02, 0.98, 49)
+    chord = (spike.tip - spike.base) / spike.length**2
+    along = [(shape.xy - spike.base) @ chord for shape in spikelets]
+    # On a board the body is checked cell by cell, so a long, bare neck counts for little.
+    body = spike.around[spike.distance(spike.around) < 0.8]
+    stations = (
+        (body - spike.base) @ chord if len(body) and not spike.in_field else np.linspace(0.02, 0.98, 49)
+    )
     # The one row of a lax spike's frontal view has gaps, but those are too short to hide a missed spikelet.
     slack = 0 if spike.in_field else 0.15 * np.median([np.ptp(own) for own in along])
     covered = np.any(
         [(stations >= own.min() - slack) & (stations <= own.max() + slack) for own in along], axis=0
     )
     # Against a field, weak outlines mean a wrong count too often for a warning to be enough.
-    weak = spike.in_field and np.quantile([shape.score or 0 for shape in spikelets], 0.2) < UNSURE
+    scores = np.array([shape.score or 0 for shape in spikelets])
+    weak = spike.in_field and (np.quantile(scores, 0.2) < UNSURE or _is_crowded(scores))
     return UNCLEAR if covered.mean() < 0.85 or weak else OK
+
+
+def _is_crowded(scores: np.ndarray) -> bool:
+    """Whether a spike has more spikelets than bread wheat, and only middling scores. Some are then missed."""
+    return len(scores) > 27 and bool(np.median(scores) < 0.7)
 
 
 def spike_doubts(image: np.ndarray, spikelets: Sequence[Shape], confidence: float, busy: float) -> list[str]:
@@ -64,6 +75,7 @@ def spike_doubts(image: np.ndarray, spikelets: Sequence[Shape], confidence: floa
     checks = {
         "the spike is too small in the photo: move closer": small,
         "the spike is blurred": not small and sharpness(image, spikelets) < BLURRED,
+        "the spikelets are crowded, so the count may be too low": _is_crowded(scores),
         "the background is not plain": busy > BUSY,
         "this is unlike the spikes that the model knows: check the outlines": (
             np.median(scores) < max(UNSURE, confidence + 0.05)
