@@ -5,7 +5,7 @@ spike_datasets: []
 start: null
 n_simulated: 4
 simulated_size: 160
-steps: 40
+steps: 100
 learning_rate: 0.01
 crops: [2, 0, 0, 1, 0.3, 0]
 crop_size: 64
