@@ -5,12 +5,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from wheatnb.canopy.network.inference import EAR_SIZE, Network, View
+from wheatnb.canopy.network.inference import EAR_SIZE, Network, View, resized
 from wheatnb.canopy.network.zoom_search import MOST_PIXELS, ear_evidence, searched_view
 
 GLANCE = 256  # side in pixels of the view that tells the scale
 MOST_ZOOM = 2.5
 _SMALL_VIEW = 540  # side in pixels
+#: For each further look: how many times smaller than that a view must be, its quarter turns, and its zoom.
+_MORE_LOOKS = ((1.0, 1, 0.7), (1.1, 3, 1.25), (1.1, 2, 1.0))
 _LEAST_GLANCED = 14.0  # ear size in a glance, under which a closer one is taken
 
 
@@ -31,6 +33,15 @@ def usual_ear_size(view: View) -> float | None:
     return EAR_SIZE * float(np.exp(np.average(size, weights=np.exp(weight - weight.max())))) / view.zoom
 
 
+def _glance(network: Network, rgb: np.ndarray, zoom: float) -> View:
+    """A view of a much reduced image. Halving is several times faster than any other reduction."""
+    small, left = rgb, zoom
+    while left <= 0.5 and min(small.shape[:2]) > 1:
+        small, left = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), 2 * left
+    view = network.view(small, left)
+    return replace(view, zoom=(view.image.size / rgb.size) ** 0.5)
+
+
 def best_view(network: Network, rgb: np.ndarray) -> View:
     """Run the network on (H, W, 3) uint8 pixels at the magnification that suits their ears.
 
@@ -40,17 +51,19 @@ def best_view(network: Network, rgb: np.ndarray) -> View:
     if not network.glances:
         return searched_view(network, rgb)
     side = (rgb.size / 3) ** 0.5
-    glance = network.view(rgb, min(GLANCE / side, MOST_ZOOM))
+    glance = _glance(network, rgb, min(GLANCE / side, MOST_ZOOM))
     while (size := usual_ear_size(glance) or EAR_SIZE) * glance.zoom < _LEAST_GLANCED and glance.zoom < 1:
         zoom = 2.5 * glance.zoom
         top, left = (max(0, round(length - 1.25 * GLANCE / zoom) // 2) for length in rgb.shape[:2])
-        glance = network.view(rgb[top : len(rgb) - top, left : rgb.shape[1] - left], zoom)
+        glance = _glance(network, rgb[top : len(rgb) - top, left : rgb.shape[1] - left], zoom)
     zoom = working_zoom(size, rgb.shape)
     room = _SMALL_VIEW / (zoom * side)
     zoom = min(zoom * float(np.clip(room, 1, 1.25)), MOST_ZOOM, MOST_PIXELS**0.5 / side)
     view = network.view(rgb, zoom)
-    if room < 1:
-        return view
-    # A small view costs so little that it is enlarged, and seen upside down as well to steady the mask.
-    turned = network.view(cv2.flip(view.image, -1), 1)
-    return replace(view, classes=(view.classes + turned.classes[:, ::-1, ::-1]) / 2)
+    # A small view costs so little that it is enlarged, and seen again in other ways to steady the mask.
+    looks = [(turns, change) for least_room, turns, change in _MORE_LOOKS if room >= least_room]
+    for turns, change in looks:
+        other = network.view(np.ascontiguousarray(np.rot90(resized(rgb, zoom * change), turns)), 1)
+        for own, more in zip(view.classes, np.rot90(other.classes, -turns, (1, 2)), strict=True):
+            own += cv2.resize(more, own.shape[::-1])
+    return replace(view, classes=view.classes / (1 + len(looks))) if looks else view
