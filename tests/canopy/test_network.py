@@ -67,8 +67,8 @@ def test_there_are_no_ears_before_heading(real_data):
     weedy = found.pop("domain2_00003.png")
     assert found and all(np.mean(one.mask == EAR) < 0.001 and not len(one.ears) for one in found.values())
     # A stated fault: broad-leaved weeds pass for ears. It may not grow, or go unwarned.
-    assert np.mean(weedy.mask == EAR) < 0.035 and len(weedy.ears) <= 8
-    assert "unsure of many ears" in " ".join(weedy.warnings)
+    assert np.mean(weedy.mask == EAR) < 0.02 and len(weedy.ears) <= 4
+    assert "weeds or leaves may have been taken for ears" in " ".join(weedy.warnings)
 
 
 def test_tiles_join_without_a_seam(field, eared, monkeypatch):

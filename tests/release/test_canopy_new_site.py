@@ -33,4 +33,4 @@ def test_known_and_new_institutions(real_data):
             counts[int(is_new)] += confusion(val.mask(image), segment(Scene(val.read(image)), model).mask)
     scores = [pixel_scores(part)[name] for name in ("ear_f1", "plant_iou") for part in counts]
     print("\near F1 {:.3f} known, {:.3f} new; plant IoU {:.3f} known, {:.3f} new".format(*scores))
-    assert scores == pytest.approx([0.797, 0.773, 0.810, 0.783], abs=0.03)
+    assert scores == pytest.approx([0.799, 0.773, 0.804, 0.775], abs=0.03)

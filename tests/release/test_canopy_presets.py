@@ -11,7 +11,7 @@ CLASSES = "0=soil,1=ear,2=leaf,3=leaf"
 
 @pytest.mark.parametrize(
     ("preset", "ear_f1", "plant_iou", "noise"),
-    [("paper", 0.457, 0.749, 0.02), ("fast", 0.889, 0.855, 0.006), ("accurate", 0.897, 0.841, 0.01)],
+    [("paper", 0.474, 0.745, 0.02), ("fast", 0.897, 0.863, 0.006), ("accurate", 0.897, 0.841, 0.01)],
 )
 def test_masks_on_gwfss(real_data, preset, ear_f1, plant_iou, noise):
     model = train(real_data("gwfss/train"), preset, CLASSES, test_size=0)

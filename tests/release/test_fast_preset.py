@@ -37,10 +37,10 @@ def paint(style, rgb, truth, rng):
 @pytest.mark.parametrize(
     ("camera", "style", "n_painted", "published"),
     [
-        *(("unaltered", style, 1, (0.892, 0.854)) for style in ("strokes", "few strokes", "mistakes")),
-        ("red and green swapped", "strokes", 9, (0.867, 0.753)),
-        ("hazy", "strokes", 9, (0.629, 0.712)),
-        ("negative", "strokes", 9, (0.515, 0.717)),
+        *(("unaltered", style, 1, (0.901, 0.859)) for style in ("strokes", "few strokes", "mistakes")),
+        ("red and green swapped", "strokes", 9, (0.879, 0.752)),
+        ("hazy", "strokes", 9, (0.633, 0.718)),
+        ("negative", "strokes", 9, (0.519, 0.707)),
     ],
 )
 def test_other_images_of_a_painted_field(real_data, tmp_path, camera, style, n_painted, published):

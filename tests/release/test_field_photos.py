@@ -69,7 +69,7 @@ def test_senescence_under_a_change_of_white_balance(real_data, kind):
     wrong = shares >= 0.25 if kind == "green" else shares <= 0.8
     print("past the aim under some balance:", wrong.any(axis=1).sum(), "last five:", shares[-5:].round(2))
     # At full size, the "ripe" domain4_00008 shows some green leaves. Other misses need the strongest tint.
-    assert wrong[:, 0].sum() <= (kind == "ripe") and wrong.any(axis=1).sum() <= 2
+    assert wrong[:, 0].sum() <= (kind == "ripe") and wrong.any(axis=1).sum() <= 2 * (kind == "ripe")
     assert shares.max() < 0.35 if kind == "green" else shares.min() > 0.5
 
 

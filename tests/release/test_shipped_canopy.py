@@ -78,25 +78,25 @@ def summary(table):
 
 
 def test_masks_after_heading(plain):
-    holds(summary(plain["gwfss/val"]), ear_f1=(0.893, 0.004), plant_iou=(0.855, 0.004), warned=(0.22, 0.06))
+    holds(summary(plain["gwfss/val"]), ear_f1=(0.901, 0.004), plant_iou=(0.860, 0.004), warned=(0.17, 0.06))
 
 
 def test_cover_of_young_wheat(plain):
-    holds(summary(plain["ews/val"]), plant_iou=(0.813, 0.004), error=(0.027, 0.003), warned=(0, 0.05))
+    holds(summary(plain["ews/val"]), plant_iou=(0.813, 0.004), error=(0.023, 0.002), warned=(0, 0.05))
 
 
 def test_counts_and_ears_on_the_border(plain):
     table = plain["gwhd/val"]
     holds(
         summary(table) | table[["cut", "touching"]].sum().to_dict(),
-        error=(3.2, 0.25),
+        error=(2.85, 0.25),
         bias=(-0.7, 0.4),
-        cut=(416, 15),
+        cut=(425, 15),
     )
 
 
 def test_counts_from_other_sources(sets):
-    holds(summary(measure(sets("gwhd-2021"))), error=(11, 1.5))
+    holds(summary(measure(sets("gwhd-2021"))), error=(9.3, 1.5))
 
 
 @pytest.mark.parametrize("change", CHANGES)
@@ -111,10 +111,7 @@ def test_white_balance_and_size_hardly_matter(sets, plain, change):
     ratios, counts = moved[["ear_ratio", "cover"]].max(axis=1), (moved["count"] / before["count"])["gwhd/val"]
     found = {"ratio": ratios.mean(), "most_ratio": ratios.max(), "ratios_over": (ratios > 0.015).sum()}
     found |= {"count": counts.mean(), "most_count": counts.max(), "counts_over": (counts > 0.05).sum()}
-    ratio, ratios_over, count = (0.001, 1, 0.005) if change == "doubled" else (0.0045, 5.5, 0.0135)
-    holds(
-        found, ratio=(ratio, 0.002), ratios_over=(ratios_over, 2.5), count=(count, 0.006), counts_over=(1, 2)
-    )
+    holds(found, ratio=(0.001, 0.001), ratios_over=(0, 0), count=(0.005, 0.004), counts_over=(0, 1))
 
 
 def test_warned_images_have_larger_errors(sets, plain):
@@ -125,8 +122,8 @@ def test_warned_images_have_larger_errors(sets, plain):
     found = {"warned": errors[True], "unwarned": errors[False], "n_warned": table["warned"].sum()}
     holds(
         found | {"ordinary": pd.concat(plain)["warned"].mean()},
-        warned=(8.0, 1),
-        unwarned=(3.3, 0.4),
+        warned=(7.6, 1),
+        unwarned=(2.9, 0.4),
         ordinary=(0.05, 0.03),
     )
 
@@ -149,7 +146,7 @@ def test_other_pictures_are_refused_and_canopies_are_not(sets):
     found = {"things": sum(map(refused, things)), "canopies": count("quadrats", "sorghum/val", "gwhd-2021")}
     holds(
         found | {"spikes": count("spikes-black/val", "spikes-blue/val", "spikes-labs", "sheets", "grains")},
-        things=(7, 1),
+        things=(8, 1),
         canopies=(0, 0),
         spikes=(0.976, 0.03),
     )
@@ -164,8 +161,8 @@ def test_ears_ten_times_larger_at_24_megapixels(sets):
         counts += confusion(truth, segment(Scene(rgb)).mask), confusion(truth, reduced)
     holds(
         dict(zip(["plain", "enlarged"], (pixel_scores(part)["ear_f1"] for part in counts), strict=True)),
-        plain=(0.893, 0.006),
-        enlarged=(0.892, 0.006),
+        plain=(0.898, 0.006),
+        enlarged=(0.898, 0.006),
     )
 
 
@@ -182,8 +179,8 @@ def test_counts_learnt_from_points_on_sorghum(sets, tmp_path):
     before, after = (measure(sets("sorghum/val"), used)["error"].abs().mean() for used in (None, model))
     holds(
         {"before": before, "after": after, "held_out": model.card["counts"]["error"]},
-        before=(11.8, 0.7),
-        after=(3.6, 0.8),
+        before=(14.9, 0.7),
+        after=(4.4, 0.8),
     )
 
 

@@ -18,7 +18,7 @@ def counter_inputs(view: View) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     The network has learnt to ignore colour, which on one field is a good clue, so colour joins its features.
     """
     size = [side // 8 for side in view.image.shape[1::-1]]
-    colour = view.image.astype(np.float32) + 8
+    colour = view.seen.astype(np.float32) + 8
     total = cv2.transform(colour, np.ones((1, 3)))
     planes = [*cv2.split(colour / total[..., None] * 12 - 4), np.log(total) - 5.5]
     means, squares = (

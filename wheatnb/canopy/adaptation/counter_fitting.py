@@ -1,6 +1,7 @@
 """Fit the correction to the ear centres in PyTorch. Prediction runs its ONNX export."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -50,6 +51,8 @@ def crop_features(
 ) -> tuple[list[Tensor], np.ndarray]:
     """Run the network on `count` varied crops. Gives stacked inputs and targets, and each one's example."""
     rng, rows = np.random.default_rng(seed), []
+    # Each crop has the white balance of its whole image already, and must keep it.
+    network = replace(network, thresholds={k: v for k, v in network.thresholds.items() if k != "warmth"})
     weights = np.array([len(example.boxes) + 10 for example in examples], float)
     owners = rng.permutation(
         np.repeat(range(len(examples)), np.ceil(count * weights / weights.sum()).astype(int))

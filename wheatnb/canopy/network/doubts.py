@@ -56,13 +56,20 @@ def own_result(scene: Scene, view: View, network: Network) -> tuple[np.ndarray, 
     ears = network_ears(view, limits["ear"], mask, scene.valid)
     if len(ears) >= 3 and np.median(ears.sizes) < SMALLEST_EAR:
         doubts.append("small")
-    elif not (ears.scores >= CLEAR_EAR).any() and _ear_share(mask, scene) > 0.01:
+    elif not (ears.scores >= CLEAR_EAR).any() and _ear_share(mask, scene) > 0.01 and _is_faint(view):
         doubts.append("unclear")
     elif len(ears) >= MANY_EARS and _at_best(ears.scores) < limits.get("sureness", 0):
         doubts.append("unsure")
     else:
         doubts += mismatches(scene, mask, ears)
     return mask, ears, doubts
+
+
+def _is_faint(view: View) -> bool:
+    """Whether the usual ear pixel only just won. A cut ear has a weak centre, but clear pixels."""
+    soil, ear, leaf = view.classes
+    lead = ear - np.maximum(soil, leaf)
+    return view.scene is None or bool(np.mean(lead > 2) < 0.5 * np.mean(lead > 0))
 
 
 def _at_best(scores: np.ndarray) -> float:
@@ -77,9 +84,11 @@ def _ear_share(mask: np.ndarray, scene: Scene) -> float:
 def mismatches(scene: Scene, mask: np.ndarray, ears: Ears) -> list[str]:
     """Name the `DOUBTS` that arise where a mask and the counted ears disagree."""
     # An ear fills about half of its box.
-    if _ear_share(mask, scene) > 1.5 * (ears.sizes**2).sum() / np.count_nonzero(scene.valid) + 0.03:
+    painted, boxed = _ear_share(mask, scene), (ears.sizes**2).sum() / np.count_nonzero(scene.valid)
+    if painted > 1.5 * boxed + 0.03:
         return ["merged"]
-    return ["unpainted"] if len(ears) >= 3 and ears.near(mask == EAR, 0.3).mean() < 0.5 else []
+    missing = len(ears) >= 3 and (painted < 0.1 * boxed or ears.near(mask == EAR, 0.3).mean() < 0.5)
+    return ["unpainted"] if missing else []
 
 
 def warnings_for(doubts: Iterable[str], field: Mapping[str, Any] | None = None) -> list[str]:

@@ -30,8 +30,8 @@ class View:
 
     Attributes
     ----------
-    image : (h, w, 3) uint8
-        The resized image; `zoom` is its magnification.
+    image, seen : (h, w, 3) uint8
+        The resized image, before and after any change of white balance; `zoom` is its magnification.
     classes : (3, h, w) float32
         Logits of soil, ear and leaf.
     ears : (2, h/4, w/4) float32
@@ -43,6 +43,7 @@ class View:
     """
 
     image: np.ndarray
+    seen: np.ndarray
     zoom: float
     classes: np.ndarray
     ears: np.ndarray
@@ -104,7 +105,7 @@ class Network:
                 core = result[:, (top - rows.start) // step :, (left - columns.start) // step :]
                 target = grids[name][:, top // step : bottom // step, left // step : right // step]
                 target[:] = core[:, : target.shape[1], : target.shape[2]]
-        return View(image, (image.size / rgb.size) ** 0.5, **grids)
+        return View(image, seen, (image.size / rgb.size) ** 0.5, **grids)
 
     def save(self, folder: Path) -> None:
         """Write the weights into a model's folder; `thresholds` belong in its card."""
