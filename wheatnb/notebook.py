@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -14,8 +15,9 @@ from matplotlib.figure import Figure
 
 from wheatnb.data.dataset import Dataset
 from wheatnb.data.files import PathLike
+from wheatnb.data.images import shrink
 from wheatnb.data.output import Output
-from wheatnb.errors import refuse_unknown
+from wheatnb.errors import InputError, refuse_unknown
 from wheatnb.kernel import fail_on_callback_errors
 from wheatnb.plots.palette import CLASS_COLOURS, PALETTE
 from wheatnb.plots.publishing import publish
@@ -32,6 +34,7 @@ __all__ = [
     "say",
     "set_up",
     "show",
+    "show_photos",
     "show_table",
 ]
 
@@ -113,6 +116,24 @@ def show(drawn: Any, data: Dataset, caption: str = "") -> None:
     plt.close(figure)
     if caption:
         display(HTML(f'<p class="{NO_MATHS}"><small>{html.escape(caption)}</small></p>'))
+
+
+def show_photos(data: Dataset, count: int = 4) -> None:
+    """Show a few photos, so that a wrong dataset is noticed before a slow step.
+
+    Parameters
+    ----------
+    data : Dataset
+    count : int
+    """
+    names = data.sample(count).images
+    figure, axes = plt.subplots(1, len(names), figsize=(2.6 * len(names), 2.6), squeeze=False)
+    for ax, name in zip(axes[0], names, strict=True):
+        with suppress(InputError):  # The step that needs the photo says what is wrong with it.
+            ax.imshow(shrink(data.read(name), 400))
+        ax.set_title(name, size="small", parse_math=False)
+        ax.set_axis_off()
+    show(figure, data, f"{len(names)} of the {len(data)} photos that this notebook uses.")
 
 
 def _shown(frame: pd.DataFrame | pd.Series) -> tuple[pd.DataFrame, bool]:
