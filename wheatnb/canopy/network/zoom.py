@@ -11,7 +11,7 @@ from wheatnb.canopy.network.zoom_search import MOST_PIXELS, ear_evidence, search
 GLANCE = 256  # side in pixels of the view that tells the scale
 MOST_ZOOM = 2.5
 _SMALL_VIEW = 540  # side in pixels
-#: For each further look: how many times smaller than that a view must be, its quarter turns, and its zoom.
+#: For each further look: the least ratio of `_SMALL_VIEW` to the view's side, quarter turns, and zoom.
 _MORE_LOOKS = ((1.0, 1, 0.7), (1.1, 3, 1.25), (1.1, 2, 1.0))
 _LEAST_GLANCED = 14.0  # ear size in a glance, under which a closer one is taken
 

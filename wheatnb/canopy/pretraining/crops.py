@@ -15,7 +15,7 @@ from wheatnb.data.masks import EAR, LEAF, NO_DATA, SOIL
 
 FAR_SHARE = 0.1  # of the crops are cut at almost any magnification, to teach the size of the ears
 CLUTTER_SHARE = 0.15
-WEEDY_SHARE = 0.2
+WEEDY_SHARE = 0.2  # of the crops of fields get drawn weeds
 CROWDED_SHARE = 0.35  # of the crops with a box on every ear get more ears laid over their own
 
 _GRID = np.stack(np.meshgrid(*[np.linspace(-0.45, 0.45, 10)] * 2), axis=-1).reshape(-1, 2)

@@ -186,9 +186,8 @@ class _Photo:
         margin = cell * (1.5 if hidden.max() > _COVERED else 0.6)
         if (np.minimum(body, self.size - body).min(axis=1, initial=np.inf) < margin).sum() >= 2:
             return CUT
-        in_field = (
-            look.chance(planes.CROP).mean() > _FIELD
-        )  # There, no plain board shows that an end is free.
+        # In a field there is no plain board to show that an end is free.
+        in_field = look.chance(planes.CROP).mean() > _FIELD
         covered_end = hidden.max() > _COVERED and (in_field or _abuts(spike, look, self.size))
         return HIDDEN if covered_end or hidden.mean() > 2 * _COVERED else OK
 

@@ -49,9 +49,8 @@ def spike_status(image: np.ndarray, spike: FoundSpike, spikelets: Sequence[Shape
     along = [(shape.xy - spike.base) @ chord for shape in spikelets]
     # On a board the body is checked cell by cell, so a long, bare neck counts for little.
     body = spike.around[spike.distance(spike.around) < 0.8]
-    stations = (
-        (body - spike.base) @ chord if len(body) and not spike.in_field else np.linspace(0.02, 0.98, 49)
-    )
+    by_cell = len(body) and not spike.in_field
+    stations = (body - spike.base) @ chord if by_cell else np.linspace(0.02, 0.98, 49)
     # The one row of a lax spike's frontal view has gaps, but those are too short to hide a missed spikelet.
     slack = 0 if spike.in_field else 0.15 * np.median([np.ptp(own) for own in along])
     covered = np.any(

@@ -92,10 +92,8 @@ class SpikeletModel:
     ) -> list[Shape]:
         if spike.status != OK:
             return []
-        others, number = (
-            [other for other in search.spikes if other is not spike],
-            search.spikes.index(spike) + 1,
-        )
+        others = [other for other in search.spikes if other is not spike]
+        number = search.spikes.index(spike) + 1
         picture, corner = isolate(image, spike, others)
         crop = replace(spike.crop, x=spike.crop.x - corner[0], y=spike.crop.y - corner[1])
         found, shapes = self._framed(picture, crop)
